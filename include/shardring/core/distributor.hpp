@@ -1,0 +1,70 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <ranges>
+#include <string>
+
+#include "shardring/core/error.hpp"
+#include "shardring/core/key.hpp"
+#include "shardring/core/node.hpp"
+
+namespace shardring {
+
+template <class D>
+concept HasNodes = ShardNode<typename D::node_type> && requires(const D& distributor) {
+    { distributor.nodes() } -> std::ranges::forward_range;
+};
+
+/// Says which node owns a key. `try_locate` gives nullptr where `locate` gives an error.
+/// Optional: `weight(node)` and `zone(node)`.
+template <class D, class Key>
+concept Distributor = HasNodes<D> && requires(const D& distributor, const Key& key) {
+    { distributor.locate(key) } -> std::convertible_to<const typename D::node_type&>;
+    { distributor.try_locate(key) } -> std::convertible_to<const typename D::node_type*>;
+};
+
+template <class D>
+concept Fingerprinted = requires(const D& distributor) {
+    { distributor.fingerprint() } -> std::same_as<std::uint64_t>;
+};
+
+/// A range of keys that `D` can place.
+template <class Keys, class D>
+concept KeysOf = std::ranges::input_range<Keys> && Distributor<D, std::ranges::range_value_t<Keys>>;
+
+/// How the replicas of a key are chosen.
+enum class Spread {
+    nodes,  ///< The first distinct nodes in the key's order of preference.
+    zones,  ///< Every zone once before any zone twice.
+};
+
+namespace detail {
+
+template <HasNodes D>
+[[nodiscard]] double weight_of(const D& distributor, const typename D::node_type& node) {
+    if constexpr (requires { distributor.weight(node); }) {
+        return static_cast<double>(distributor.weight(node));
+    } else {
+        return 1;
+    }
+}
+
+template <HasNodes D>
+[[nodiscard]] std::string zone_of(const D& distributor, const typename D::node_type& node) {
+    if constexpr (requires { distributor.zone(node); }) {
+        return std::string(distributor.zone(node));
+    } else {
+        return {};
+    }
+}
+
+template <class Key>
+[[noreturn, gnu::cold, gnu::noinline]] void fail_unowned(bool no_nodes, const char* noun,
+                                                         const Key& key, const char* reason = "") {
+    if (no_nodes) fail(ErrorCode::no_nodes, "there is no node to own a key; add one first");
+    fail(ErrorCode::no_owner, "no node owns ", noun, " ", describe(key), reason);
+}
+
+}  // namespace detail
+}  // namespace shardring

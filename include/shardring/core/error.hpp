@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "shardring/core/text.hpp"
+
+namespace shardring {
+
+enum class ErrorCode {
+    no_nodes,  ///< A lookup on a distributor without nodes.
+    no_owner,  ///< There are nodes, but none owns this key.
+    empty_id,
+    duplicate_node,
+    unknown_node,
+    node_in_use,  ///< The node still holds chunks, entries or a zone.
+    bad_weight,
+    bad_argument,
+    bad_range,
+    bad_zone,
+    limit_exceeded,
+    unsupported,  ///< This distributor cannot do that.
+    different_hashers,
+    bad_format,  ///< A saved map or other text is malformed or contradicts itself.
+    newer_format,
+    io_failure,
+    store_unavailable,
+    unknown_version,
+    version_conflict,  ///< Another process published first.
+    stale_map,
+    migration_running,
+    fenced,  ///< Another migrator has taken over.
+    verification_failed,
+};
+
+class Error : public std::runtime_error {
+public:
+    Error(ErrorCode code, const std::string& message)
+        : std::runtime_error(detail::concat(prefix, message)), code_(code) {}
+
+    [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+    /// `what()` without the library's name in front.
+    [[nodiscard]] const char* cause() const noexcept { return what() + prefix.size(); }
+
+private:
+    static constexpr std::string_view prefix = "shardring: ";
+    ErrorCode code_;
+};
+
+namespace detail {
+
+[[noreturn]] inline void raise(const Error& error) {
+#if defined(__cpp_exceptions)
+    throw Error(error);
+#else
+    std::fprintf(stderr, "%s\n", error.what());
+    std::abort();
+#endif
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Parts&... parts) {
+    detail::raise(Error(code, concat(parts...)));
+}
+
+/// Puts a sentence into the compiler's note about an unsatisfied concept.
+constexpr bool rule(bool holds, const char* /*sentence*/) { return holds; }
+
+}  // namespace detail
+}  // namespace shardring

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "shardring/core/error.hpp"
+#include "shardring/core/fingerprint.hpp"
+#include "shardring/core/key.hpp"
+
+namespace shardring {
+namespace detail {
+
+template <class T>
+inline constexpr bool is_std_hash = false;
+template <class T>
+inline constexpr bool is_std_hash<std::hash<T>> = true;
+
+template <class T>
+concept HashWord = std::unsigned_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+template <class T>
+concept HashesBytes = std::copy_constructible<T> && !is_std_hash<T> &&
+                      requires(const T& hasher, std::string_view bytes) {
+                          { hasher(bytes) } -> HashWord;
+                      };
+
+/// A hasher that encodes keys its own way, as another system does, through `hash_key(key)`.
+template <class T>
+concept EncodesKeys = T::encodes_keys;
+
+}  // namespace detail
+
+template <class T>
+concept KeyHasher =
+    detail::rule(detail::HashesBytes<T>,
+                 "a hasher is a const callable from std::string_view to an unsigned integer of 32 "
+                 "or 64 bits; std::hash differs between platforms");
+
+template <KeyHasher Hasher>
+using HashOf =
+    std::conditional_t<sizeof(std::invoke_result_t<const Hasher&, std::string_view>) == 4,
+                       std::uint32_t, std::uint64_t>;
+
+template <class Key, class Hasher>
+concept KeyFor = (!detail::EncodesKeys<Hasher> && ShardKey<Key>) ||
+                 requires(const Hasher& hasher, const Key& key) { hasher.hash_key(key); };
+
+template <KeyHasher Hasher, KeyFor<Hasher> Key>
+[[nodiscard]] inline HashOf<Hasher> hash_key(const Hasher& hasher, const Key& key) {
+    if constexpr (detail::EncodesKeys<Hasher>) {
+        return hasher.hash_key(key);
+    } else {
+        return shardring::with_key_bytes(key, hasher);
+    }
+}
+
+/// Tells hashers apart by what they do, so that lambdas and seeds are covered alike.
+template <KeyHasher Hasher>
+[[nodiscard]] std::uint64_t hasher_signature(const Hasher& hasher) {
+    detail::Fingerprint signature;
+    signature.add(8 * sizeof(HashOf<Hasher>));
+    std::array<char, 300> long_probe{};
+    long_probe.fill('x');
+    long_probe[0] = '3';
+    for (const std::string_view probe : std::array<std::string_view, 5>{
+             "0", "4242", "1#0 shardring", "2 {tag} caf\xc3\xa9 0123456789",
+             detail::view_of(long_probe)}) {
+        signature.add(hasher(probe));
+    }
+    // A hasher with settings that no probe is sure to meet, such as a hash tag, declares them.
+    if constexpr (requires { hasher.settings(); }) signature.add(hasher.settings());
+    return signature.value();
+}
+
+namespace detail {
+
+/// Keeps a distributor assignable, and its copies from throwing, whatever its hasher captures.
+template <KeyHasher Hasher>
+class HeldHasher {
+    static constexpr bool in_place =
+        std::is_nothrow_copy_assignable_v<Hasher> && std::is_nothrow_copy_constructible_v<Hasher>;
+
+public:
+    explicit HeldHasher(const Hasher& hasher) : held_(hold(hasher)) {}
+
+    [[nodiscard]] const Hasher& get() const noexcept {
+        if constexpr (in_place) {
+            return held_;
+        } else {
+            return *held_;
+        }
+    }
+
+private:
+    static auto hold(const Hasher& hasher) {
+        if constexpr (in_place) {
+            return hasher;
+        } else {
+            return std::make_shared<const Hasher>(hasher);
+        }
+    }
+
+    std::conditional_t<in_place, Hasher, std::shared_ptr<const Hasher>> held_;
+};
+
+}  // namespace detail
+}  // namespace shardring

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/limits.hpp"
+#include "shardring/core/node.hpp"
+#include "shardring/core/roster.hpp"
+#include "shardring/core/shared_array.hpp"
+
+namespace shardring {
+
+namespace detail {
+
+template <ShardNode Node, MemberRange<Node> Range>
+[[nodiscard]] std::vector<Member<Node>> collect_members(Range&& range) {
+    std::vector<Member<Node>> members;
+    if constexpr (std::ranges::sized_range<Range>) {
+        check_limit(std::ranges::size(range), limits::nodes, "nodes");
+        members.reserve(std::ranges::size(range));
+    }
+    for (auto&& member : range) {
+        check_limit(members.size() + 1, limits::nodes, "nodes");
+        members.emplace_back(member);
+    }
+    return members;
+}
+
+}  // namespace detail
+
+/// The nodes of a distributor, and the questions about them that every distributor answers.
+/// References and pointers are valid until the distributor is changed or destroyed.
+template <ShardNode Node>
+class Membership {
+public:
+    using node_type = Node;
+
+    Membership() = default;
+
+    Membership(std::vector<Member<Node>> members, NodeOrder order) {
+        detail::check_limit(members.size(), limits::nodes, "nodes");
+        std::vector<Roster::Entry> entries;
+        entries.reserve(members.size());
+        for (Member<Node>& member : members) {
+            entries.push_back(
+                Roster::make_entry(shardring::node_id(member.node), std::move(member.options)));
+        }
+        std::vector<NodeIndex> given;
+        roster_ = Roster(std::move(entries), order, given);
+        std::vector<Node> ordered;
+        ordered.reserve(members.size());
+        for (const NodeIndex source : given) ordered.push_back(std::move(members[source].node));
+        nodes_ = detail::SharedArray<Node>(std::move(ordered));
+    }
+
+    [[nodiscard]] std::span<const Node> nodes() const noexcept { return nodes_.span(); }
+    [[nodiscard]] std::size_t size() const noexcept { return nodes_.size(); }
+    [[nodiscard]] bool empty() const noexcept { return nodes_.empty(); }
+
+    /// Ids, exact weights and zones, in the order of `nodes()`.
+    [[nodiscard]] const Roster& roster() const noexcept { return roster_; }
+
+    /// The nodes with their options, as `set_members` takes them.
+    [[nodiscard]] std::vector<Member<Node>> members() const {
+        std::vector<Member<Node>> list;
+        list.reserve(size() + 1);  // a join usually follows
+        for (NodeIndex i = 0; i < roster_.size(); ++i) {
+            const Roster::Entry& entry = roster_[i];
+            list.emplace_back(nodes_[i], MemberOptions{detail::from_millionths(entry.weight),
+                                                       entry.zone, entry.positions});
+        }
+        return list;
+    }
+
+    /// The member with that id, or nullptr.
+    template <NodeName<Node> Name>
+    [[nodiscard]] const Node* find(const Name& name) const {
+        return node_at(roster_.find(detail::id_from<Node>(name)));
+    }
+
+    template <NodeName<Node> Name>
+    [[nodiscard]] bool contains(const Name& name) const {
+        return find(name) != nullptr;
+    }
+
+    /// Its place in `nodes()`. Like `weight` and `zone`, an error for an unknown node.
+    template <NodeName<Node> Name>
+    [[nodiscard]] NodeIndex index_of(const Name& name) const {
+        return roster_.require(detail::id_from<Node>(name));
+    }
+
+    template <NodeName<Node> Name>
+    [[nodiscard]] double weight(const Name& name) const {
+        return detail::from_millionths(roster_[index_of(name)].weight);
+    }
+
+    template <NodeName<Node> Name>
+    [[nodiscard]] const std::string& zone(const Name& name) const {
+        return roster_[index_of(name)].zone;
+    }
+
+    /// nullptr for `no_node`.
+    [[nodiscard]] const Node* node_at(NodeIndex index) const noexcept {
+        return index < nodes_.size() ? &nodes_[index] : nullptr;
+    }
+
+protected:
+    void set_membership(const Membership& next) noexcept { *this = next; }
+    [[nodiscard]] std::size_t membership_bytes() const noexcept {
+        return nodes_.bytes() + roster_.memory_bytes();
+    }
+
+private:
+    detail::SharedArray<Node> nodes_;
+    Roster roster_;
+};
+
+}  // namespace shardring

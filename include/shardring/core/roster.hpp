@@ -1,0 +1,205 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/error.hpp"
+#include "shardring/core/fingerprint.hpp"
+#include "shardring/core/node.hpp"
+#include "shardring/core/shared_array.hpp"
+#include "shardring/core/weight.hpp"
+
+namespace shardring {
+
+/// A node's place in `nodes()`.
+using NodeIndex = std::uint32_t;
+inline constexpr NodeIndex no_node = 0xffffffff;
+
+enum class NodeOrder { by_id, as_given };
+
+/// All that placement knows of the nodes, whatever their type: ids, weights and zones.
+class Roster {
+public:
+    struct Entry {
+        std::string id;
+        std::uint64_t weight;  ///< In millionths.
+        std::string zone;
+        std::vector<std::uint64_t> positions;  ///< Sorted.
+        friend bool operator==(const Entry&, const Entry&) = default;
+    };
+
+    [[nodiscard]] static Entry make_entry(std::string id, MemberOptions options) {
+        if (id.empty()) detail::fail(ErrorCode::empty_id, "a node's id is empty");
+        const auto weight = detail::to_millionths(options.weight);
+        if (!weight) {
+            detail::fail(ErrorCode::bad_weight, "node ", detail::quote(id), " has weight ",
+                         options.weight, "; a weight must be above 0 and at most ", limits::weight);
+        }
+        std::sort(options.positions.begin(), options.positions.end());
+        return {std::move(id), *weight, std::move(options.zone), std::move(options.positions)};
+    }
+
+    Roster() = default;
+
+    /// `given` receives, for each entry of the roster, its index in `entries`.
+    Roster(std::vector<Entry> entries, NodeOrder order, std::vector<NodeIndex>& given) {
+        std::vector<NodeIndex> by_id = sorted_by(entries, &Entry::id);
+        for (std::size_t i = 1; i < by_id.size(); ++i) {
+            if (entries[by_id[i]].id == entries[by_id[i - 1]].id) {
+                detail::fail(ErrorCode::duplicate_node, "node ",
+                             detail::quote(entries[by_id[i]].id), " is already a member");
+            }
+        }
+        given = identity(entries.size());
+        if (order == NodeOrder::by_id) given.swap(by_id);
+
+        std::vector<Entry> ordered;
+        ordered.reserve(entries.size());
+        for (const NodeIndex source : given) {
+            total_weight_ += entries[source].weight;
+            ordered.push_back(std::move(entries[source]));
+        }
+        number_zones(ordered);
+        entries_ = detail::SharedArray<Entry>(std::move(ordered));
+        by_id_ = detail::SharedArray<NodeIndex>(std::move(by_id));
+    }
+
+    [[nodiscard]] NodeIndex size() const noexcept {
+        return static_cast<NodeIndex>(entries_.size());
+    }
+    [[nodiscard]] const Entry& operator[](NodeIndex node) const noexcept { return entries_[node]; }
+    [[nodiscard]] const Entry* begin() const noexcept { return entries_.begin(); }
+    [[nodiscard]] const Entry* end() const noexcept { return entries_.end(); }
+    [[nodiscard]] std::uint64_t total_weight() const noexcept { return total_weight_; }
+
+    /// `no_node` when absent.
+    [[nodiscard]] NodeIndex find(std::string_view id) const {
+        const NodeIndex* at = std::partition_point(
+            by_id_.begin(), by_id_.end(), [&](NodeIndex node) { return entries_[node].id < id; });
+        return at != by_id_.end() && entries_[*at].id == id ? *at : no_node;
+    }
+
+    [[nodiscard]] NodeIndex require(std::string_view id) const {
+        const NodeIndex node = find(id);
+        if (node == no_node)
+            detail::fail(ErrorCode::unknown_node, "node ", detail::quote(id), " is not a member");
+        return node;
+    }
+
+    /// For each node here, its index in `other`, or `no_node`.
+    [[nodiscard]] std::vector<NodeIndex> indexes_in(const Roster& other) const {
+        std::vector<NodeIndex> indexes(size(), no_node);
+        const NodeIndex* theirs = other.by_id_.begin();
+        for (const NodeIndex ours : by_id_) {
+            const std::string& id = entries_[ours].id;
+            while (theirs != other.by_id_.end() && other[*theirs].id < id) ++theirs;
+            if (theirs != other.by_id_.end() && other[*theirs].id == id) indexes[ours] = *theirs++;
+        }
+        return indexes;
+    }
+
+    /// Zones are numbered from 0 in the order of their names.
+    [[nodiscard]] std::uint32_t zone_of(NodeIndex node) const noexcept { return zone_of_[node]; }
+
+    /// How many zones have more than `count` nodes.
+    [[nodiscard]] std::uint32_t zones_larger_than(std::size_t count) const noexcept {
+        return count < zones_larger_than_.size() ? zones_larger_than_[count] : 0;
+    }
+
+    [[nodiscard]] bool same_ids_and_zones(const Roster& other) const {
+        return std::equal(
+            begin(), end(), other.begin(), other.end(),
+            [](const Entry& a, const Entry& b) { return a.id == b.id && a.zone == b.zone; });
+    }
+
+    void add_ids_and_zones(detail::Fingerprint& fingerprint) const {
+        fingerprint.add(size());
+        for (const Entry& entry : entries_) fingerprint.add(entry.id).add(entry.zone);
+    }
+
+    /// Leaves out the text of long ids and zones.
+    [[nodiscard]] std::size_t memory_bytes() const noexcept {
+        return entries_.bytes() + by_id_.bytes() + zone_of_.bytes() + zones_larger_than_.bytes();
+    }
+
+    friend bool operator==(const Roster& a, const Roster& b) {
+        return std::equal(a.begin(), a.end(), b.begin(), b.end());
+    }
+
+private:
+    static std::vector<NodeIndex> identity(std::size_t size) {
+        std::vector<NodeIndex> indexes(size);
+        for (NodeIndex i = 0; i < size; ++i) indexes[i] = i;
+        return indexes;
+    }
+
+    static std::vector<NodeIndex> sorted_by(const std::vector<Entry>& entries,
+                                            std::string Entry::*field) {
+        std::vector<NodeIndex> indexes = identity(entries.size());
+        const auto before = [&](NodeIndex a, NodeIndex b) {
+            return entries[a].*field < entries[b].*field;
+        };
+        // An edit leaves the list sorted, or sorted but for one node at its end.
+        const auto unsorted = std::is_sorted_until(indexes.begin(), indexes.end(), before);
+        if (indexes.end() - unsorted == 1) {
+            const NodeIndex last = *unsorted;
+            indexes.pop_back();
+            indexes.insert(std::upper_bound(indexes.begin(), indexes.end(), last, before), last);
+        } else if (unsorted != indexes.end()) {
+            std::sort(indexes.begin(), indexes.end(), before);
+        }
+        return indexes;
+    }
+
+    void number_zones(const std::vector<Entry>& entries) {
+        const std::vector<NodeIndex> by_zone = sorted_by(entries, &Entry::zone);
+        std::vector<std::uint32_t> zone_of(entries.size());
+        std::vector<std::uint32_t> larger_than(entries.size());
+        std::uint32_t zone = 0;
+        std::size_t met_in_zone = 0;
+        for (std::size_t i = 0; i < by_zone.size(); ++i) {
+            if (i > 0 && entries[by_zone[i]].zone != entries[by_zone[i - 1]].zone) {
+                ++zone;
+                met_in_zone = 0;
+            }
+            zone_of[by_zone[i]] = zone;
+            ++larger_than[met_in_zone++];
+        }
+        zone_of_ = detail::SharedArray<std::uint32_t>(std::move(zone_of));
+        zones_larger_than_ = detail::SharedArray<std::uint32_t>(std::move(larger_than));
+    }
+
+    detail::SharedArray<Entry> entries_;
+    detail::SharedArray<NodeIndex> by_id_;
+    detail::SharedArray<std::uint32_t> zone_of_;
+    detail::SharedArray<std::uint32_t> zones_larger_than_;
+    std::uint64_t total_weight_ = 0;
+};
+
+namespace detail {
+
+inline void refuse_positions(const Roster& roster, std::string_view kind) {
+    for (const Roster::Entry& entry : roster) {
+        if (!entry.positions.empty()) {
+            fail(ErrorCode::unsupported, "node ", quote(entry.id),
+                 " has explicit positions, which a ring takes and ", kind, " does not");
+        }
+    }
+}
+
+inline void refuse_weights(const Roster& roster, std::string_view kind) {
+    for (const Roster::Entry& entry : roster) {
+        if (entry.weight != million) {
+            fail(ErrorCode::bad_weight, "node ", quote(entry.id), " has weight ",
+                 from_millionths(entry.weight), ", but ", kind, " has no weights");
+        }
+    }
+}
+
+}  // namespace detail
+}  // namespace shardring
