@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "shardring/placement/parts/bucket_list.hpp"
+
+namespace shardring {
+namespace detail {
+
+/// The generator of Lamping and Veach's jump hash: advances `state` and draws from 1 to 2^31.
+constexpr std::uint64_t jump_draw(std::uint64_t& state) {
+    state = state * 2862933555777941757 + 1;
+    return (state >> 33) + 1;
+}
+
+/// New nodes may only follow the old ones, and only the last ones may leave.
+inline void check_only_the_end_changes(const Roster& before, const Roster& after) {
+    for (NodeIndex i = 0; i < std::min(before.size(), after.size()); ++i) {
+        if (before[i].id != after[i].id) {
+            fail(ErrorCode::unsupported, "node ", quote(before[i].id),
+                 " cannot leave its place: in a jump hash only the last node (",
+                 quote(before[before.size() - 1].id), ") can leave, and new nodes join at the end");
+        }
+    }
+}
+
+struct JumpRule {
+    static constexpr std::string_view kind = "jump";
+
+    /// The paper divides in floating point. We take the exact floor, which no compiler flag moves.
+    static NodeIndex bucket(std::uint64_t hash, NodeIndex count) {
+        for (std::uint64_t bucket = 0;;) {
+            const std::uint64_t draw = jump_draw(hash);
+            const std::uint64_t reach = (bucket + 1) << 31;
+            if (reach >= draw * count) return static_cast<NodeIndex>(bucket);
+            bucket = reach / draw;
+        }
+    }
+
+    static void check(const Roster& before, const Roster& after) {
+        check_only_the_end_changes(before, after);
+    }
+};
+
+}  // namespace detail
+
+/// Jump consistent hash (Lamping and Veach): even, with no table, in O(log n). Nodes are numbered
+/// in the order given, so only the last can leave.
+template <ShardNode Node, KeyHasher Hasher = Xxh3>
+using Jump = BucketList<detail::JumpRule, Node, Hasher>;
+
+}  // namespace shardring

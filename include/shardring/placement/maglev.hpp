@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "shardring/core/editable.hpp"
+#include "shardring/placement/parts/maglev_turns.hpp"
+#include "shardring/placement/parts/quotas.hpp"
+#include "shardring/placement/parts/slotted.hpp"
+
+namespace shardring {
+
+struct MaglevOptions {
+    /// A prime. At 100 slots a node, loads are within 1% of each other.
+    std::size_t table_size = 65537;
+};
+
+/// Maglev hashing (Eisenbud and others, 2016): even to one slot and the same in any order, but a
+/// change also moves a few keys between nodes that did not change.
+template <ShardNode Node, KeyHasher Hasher = Xxh3>
+class Maglev : public Slotted<Node, Hasher>,
+               public Editable<Maglev<Node, Hasher>, Node, NodeOrder::by_id> {
+public:
+    static constexpr std::string_view kind = "maglev";
+
+    Maglev() : Maglev(MaglevOptions{}) {}
+
+    explicit Maglev(MaglevOptions options, const Hasher& hasher = {})
+        : Slotted<Node, Hasher>(hasher) {
+        this->set_slots({}, std::vector<NodeIndex>(
+                                detail::checked_prime(options.table_size, limits::slots), no_node));
+    }
+
+    Maglev(std::initializer_list<Member<Node>> members, MaglevOptions options = {},
+           const Hasher& hasher = {})
+        : Maglev(std::span(members), options, hasher) {}
+
+    template <MemberRange<Node> Range>
+    explicit Maglev(Range&& members, MaglevOptions options = {}, const Hasher& hasher = {})
+        : Maglev(options, hasher) {
+        this->commit(detail::collect_members<Node>(members));
+    }
+
+    [[nodiscard]] MaglevOptions options() const noexcept { return {this->partition_count()}; }
+
+private:
+    friend Editable<Maglev, Node, NodeOrder::by_id>;
+
+    /// The nodes take turns in id order, each until it has its quota.
+    void adopt(const Membership<Node>& members) {
+        const Roster& roster = members.roster();
+        const std::uint32_t size = this->arcs().size();
+        detail::refuse_positions(roster, kind);
+        if (roster.size() > size) {
+            detail::fail(ErrorCode::limit_exceeded, roster.size(),
+                         " nodes do not fit a Maglev table of ", size, " slots; raise table_size");
+        }
+        std::vector<std::uint32_t> room =
+            detail::quotas(roster, size, std::vector<std::uint32_t>(roster.size()));
+        std::vector<detail::MaglevTurns> turns;
+        std::vector<NodeIndex> playing;
+        for (NodeIndex node = 0; node < roster.size(); ++node) {
+            const auto hash_label = [&](const char* suffix) {
+                return this->hash(roster[node].id + suffix);
+            };
+            turns.emplace_back(hash_label("#0"), hash_label("#1"), size);
+            if (room[node] > 0) playing.push_back(node);
+        }
+        std::vector<NodeIndex> table(size, no_node);
+        while (!playing.empty()) {
+            for (const NodeIndex node : playing) {
+                turns[node].take(table, node);
+                --room[node];
+            }
+            std::erase_if(playing, [&room](NodeIndex node) { return room[node] == 0; });
+        }
+        this->set_slots(members, table);
+    }
+};
+
+}  // namespace shardring

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/editable.hpp"
+#include "shardring/core/limits.hpp"
+#include "shardring/placement/parts/partition_race.hpp"
+#include "shardring/placement/parts/replicas.hpp"
+#include "shardring/placement/parts/slotted.hpp"
+
+namespace shardring {
+
+struct PartitionsOptions {
+    /// Shares deviate by about sqrt(nodes / (2 * count)). Another count is another mapping.
+    std::size_t count = 65536;
+    /// The most replicas that `replicas()` will be asked for, up to 16. Each costs a table.
+    std::size_t replicas = 1;
+    /// How they are chosen. Neither this nor `replicas` changes `locate`.
+    Spread spread = Spread::nodes;
+};
+
+/// A ring's guarantees with far more even load: the table follows from the member set alone, and
+/// a change moves keys only to or from the node that changed. Every change rebuilds the table.
+template <ShardNode Node, KeyHasher Hasher = Xxh3>
+class Partitions : public Slotted<Node, Hasher>,
+                   public Editable<Partitions<Node, Hasher>, Node, NodeOrder::by_id> {
+public:
+    using hash_type = HashOf<Hasher>;
+    static constexpr std::string_view kind = "partitions";
+
+    Partitions() : Partitions(PartitionsOptions{}) {}
+    explicit Partitions(PartitionsOptions options, const Hasher& hasher = {})
+        : Partitions(std::span<const Member<Node>>(), options, hasher) {}
+
+    Partitions(std::initializer_list<Member<Node>> members, PartitionsOptions options = {},
+               const Hasher& hasher = {})
+        : Partitions(std::span(members), options, hasher) {}
+
+    template <MemberRange<Node> Range>
+    explicit Partitions(Range&& members, PartitionsOptions options = {}, const Hasher& hasher = {})
+        : Slotted<Node, Hasher>(hasher), options_(options) {
+        const std::uint64_t count =
+            detail::checked_count(options.count, limits::slots, "partitions");
+        detail::check_limit(count * detail::checked_count(options.replicas, 16, "replicas"),
+                            limits::slots, "partitions times replicas");
+        this->commit(detail::collect_members<Node>(members));
+    }
+
+    [[nodiscard]] PartitionsOptions options() const noexcept { return options_; }
+
+    /// Up to `count` distinct nodes; the first is `locate(key)`. An error for more replicas, or
+    /// another spread, than the options provide.
+    template <KeyFor<Hasher> Key>
+    [[nodiscard]] std::vector<Node> replicas(const Key& key, std::size_t count,
+                                             std::optional<Spread> spread = {}) const {
+        return detail::copy_picked<Node>(
+            std::min(count, this->size()),
+            [&](std::span<const Node*> out) { return replicas(key, out, spread); });
+    }
+
+    /// The same without allocating. Returns the part of `out` that it filled.
+    template <KeyFor<Hasher> Key>
+    std::span<const Node*> replicas(const Key& key, std::span<const Node*> out,
+                                    std::optional<Spread> spread = {}) const {
+        return replicas_of_hash(this->hash(key), out, spread);
+    }
+
+    [[nodiscard]] std::span<const Node*> replicas_of_hash(hash_type key_hash,
+                                                          std::span<const Node*> out,
+                                                          std::optional<Spread> spread = {}) const {
+        const std::size_t wanted = std::min(out.size(), this->size());
+        if (wanted > options_.replicas || (wanted > 1 && spread && *spread != options_.spread)) {
+            detail::fail(ErrorCode::unsupported,
+                         "these partitions were built with .replicas = ", options_.replicas,
+                         " and Spread::", options_.spread == Spread::zones ? "zones" : "nodes",
+                         "; build them for the ", wanted,
+                         " replicas and the spread that you ask for");
+        }
+        const std::uint32_t slot = this->arcs().slot_of(key_hash);
+        for (std::size_t i = 0; i < wanted; ++i)
+            out[i] = this->node_at((i == 0 ? this->arcs() : backups_[i - 1]).arc_owner(slot));
+        return out.first(wanted);
+    }
+
+    [[nodiscard]] std::uint64_t fingerprint() const {
+        detail::Fingerprint result;
+        result.add(Slotted<Node, Hasher>::fingerprint());
+        for (const auto& table : backups_) table.add_to(result);
+        return result.value();
+    }
+
+    [[nodiscard]] std::size_t memory_bytes() const noexcept {
+        std::size_t bytes = Slotted<Node, Hasher>::memory_bytes();
+        for (const auto& table : backups_) bytes += table.memory_bytes();
+        return bytes;
+    }
+
+    friend bool operator==(const Partitions& a, const Partitions& b) {
+        return static_cast<const Slotted<Node, Hasher>&>(a) == b &&
+               std::ranges::equal(a.backups_, b.backups_);
+    }
+
+private:
+    friend Editable<Partitions, Node, NodeOrder::by_id>;
+
+    void adopt(const Membership<Node>& members) {
+        detail::refuse_positions(members.roster(), kind);
+        std::vector<std::uint64_t> seeds;
+        seeds.reserve(members.size());
+        for (const Roster::Entry& entry : members.roster()) seeds.push_back(this->hash(entry.id));
+        const std::size_t count = options_.count;
+        const auto depth = static_cast<std::uint32_t>(std::min(options_.replicas, members.size()));
+        const std::vector<NodeIndex> holders =
+            depth == 0 ? std::vector<NodeIndex>(count, no_node)
+                       : detail::PartitionRace::run(members.roster(), seeds,
+                                                    static_cast<std::uint32_t>(count), depth,
+                                                    options_.spread);
+
+        std::vector<SlotTable<hash_type>> tables;
+        for (std::size_t place = 1; place < depth; ++place)
+            tables.emplace_back(std::span(holders).subspan(place * count, count));
+        const detail::SharedArray<SlotTable<hash_type>> backups(std::move(tables));
+        this->set_slots(members, std::span(holders).first(count));
+        backups_ = backups;
+    }
+
+    PartitionsOptions options_;
+    detail::SharedArray<SlotTable<hash_type>> backups_;
+};
+
+}  // namespace shardring

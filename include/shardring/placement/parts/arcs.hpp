@@ -1,0 +1,125 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "shardring/core/hasher.hpp"
+#include "shardring/core/roster.hpp"
+
+namespace shardring {
+
+/// The hashes from `first` to `last`, both included.
+template <std::unsigned_integral Hash>
+struct HashRange {
+    Hash first;
+    Hash last;
+    friend bool operator==(const HashRange&, const HashRange&) = default;
+};
+
+/// A distributor that cuts the hash space into arcs, so that shares and moves are known exactly.
+/// Arc `i` ends at `arc_last(i)`, included, and starts after the arc before it. Ends never fall,
+/// and the last arc ends at the highest hash.
+template <class D>
+concept HasArcs = requires(const D& distributor, std::size_t arc) {
+    distributor.hasher();
+    { distributor.roster() } -> std::same_as<const Roster&>;
+    { distributor.arcs().arc_last(arc) } -> std::same_as<typename D::hash_type>;
+    { distributor.arcs().arc_owner(arc) } -> std::same_as<NodeIndex>;
+};
+
+namespace detail {
+
+/// Adds up runs of hashes exactly, although all of them together do not fit in 64 bits.
+template <std::unsigned_integral Hash>
+class HashCount {
+public:
+    void add(Hash first, Hash last) {
+        less_one_ += std::uint64_t{last} - first + (any_ ? 1U : 0U);
+        any_ = true;
+    }
+
+    [[nodiscard]] double fraction() const {
+        constexpr double all = static_cast<double>(std::numeric_limits<Hash>::max()) + 1;
+        return any_ ? (static_cast<double>(less_one_) + 1) / all : 0;
+    }
+
+private:
+    std::uint64_t less_one_ = 0;
+    bool any_ = false;
+};
+
+/// Calls `visit(first, last, owner in a, owner in b)` for each run of hashes that lies in one arc
+/// of each, in order. Linear in the arcs.
+template <class A, class B, class Visit>
+void for_each_common_arc(const A& a, const B& b, Visit visit) {
+    using Hash = decltype(a.arc_last(0));
+    std::size_t i = 0;
+    std::size_t j = 0;
+    for (Hash first = 0;;) {
+        // Skips the empty arcs of colliding points too.
+        while (a.arc_last(i) < first) ++i;
+        while (b.arc_last(j) < first) ++j;
+        const Hash last = a.arc_last(i) < b.arc_last(j) ? a.arc_last(i) : b.arc_last(j);
+        visit(first, last, a.arc_owner(i), b.arc_owner(j));
+        if (last == std::numeric_limits<Hash>::max()) return;
+        first = last + 1;
+    }
+}
+
+}  // namespace detail
+
+/// Exact shares and ranges, from `Derived::arcs()`. Each call is linear in the arcs.
+template <class Derived, ShardNode Node, std::unsigned_integral Hash>
+class ArcQueries {
+public:
+    /// The fraction of the hash space that each node owns, in the order of `nodes()`.
+    [[nodiscard]] std::vector<double> shares() const {
+        std::vector<detail::HashCount<Hash>> counts(self().size());
+        for_each_arc([&](Hash first, Hash last, NodeIndex owner) {
+            if (owner != no_node) counts[owner].add(first, last);
+        });
+        std::vector<double> fractions;
+        fractions.reserve(counts.size());
+        for (const auto& count : counts) fractions.push_back(count.fraction());
+        return fractions;
+    }
+
+    template <NodeName<Node> Name>
+    [[nodiscard]] double share(const Name& name) const {
+        const NodeIndex node = self().index_of(name);
+        return shares()[node];
+    }
+
+    /// The hashes that a node owns: sorted, never wrapping, neighbours merged.
+    template <NodeName<Node> Name>
+    [[nodiscard]] std::vector<HashRange<Hash>> ranges(const Name& name) const {
+        const NodeIndex node = self().index_of(name);
+        std::vector<HashRange<Hash>> owned;
+        for_each_arc([&](Hash first, Hash last, NodeIndex owner) {
+            if (owner != node) return;
+            if (!owned.empty() && owned.back().last + 1 == first) {
+                owned.back().last = last;
+            } else {
+                owned.push_back({first, last});
+            }
+        });
+        return owned;
+    }
+
+private:
+    [[nodiscard]] const Derived& self() const noexcept {
+        return static_cast<const Derived&>(*this);
+    }
+
+    template <class Visit>
+    void for_each_arc(Visit visit) const {
+        detail::for_each_common_arc(
+            self().arcs(), self().arcs(),
+            [&](Hash first, Hash last, NodeIndex owner, NodeIndex) { visit(first, last, owner); });
+    }
+};
+
+}  // namespace shardring

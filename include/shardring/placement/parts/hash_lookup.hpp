@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <ranges>
+#include <span>
+#include <string_view>
+
+#include "shardring/core/distributor.hpp"
+#include "shardring/core/fingerprint.hpp"
+#include "shardring/core/hasher.hpp"
+#include "shardring/core/membership.hpp"
+
+namespace shardring {
+
+/// The lookups of every distributor that hashes its keys. `Derived::owner_index(hash)` gives the
+/// owner's place in `nodes()`, or `no_node`. A lookup neither locks, writes nor allocates.
+template <class Derived, ShardNode Node, KeyHasher Hasher>
+class HashLookup : public Membership<Node> {
+public:
+    using hasher_type = Hasher;
+    using hash_type = HashOf<Hasher>;
+
+    [[nodiscard]] const Hasher& hasher() const noexcept { return hasher_.get(); }
+
+    template <KeyFor<Hasher> Key>
+    [[nodiscard]] hash_type hash(const Key& key) const {
+        return shardring::hash_key(hasher(), key);
+    }
+
+    /// The node that owns `key`; an error when there is none.
+    template <KeyFor<Hasher> Key>
+    [[nodiscard]] const Node& locate(const Key& key) const {
+        return locate_hash(hash(key));
+    }
+
+    /// The node that owns `key`, or nullptr.
+    template <KeyFor<Hasher> Key>
+    [[nodiscard]] const Node* try_locate(const Key& key) const {
+        return try_locate_hash(hash(key));
+    }
+
+    [[nodiscard]] const Node& locate_hash(hash_type key_hash) const {
+        const NodeIndex index = self().owner_index(key_hash);
+        if (index == no_node) [[unlikely]]
+            detail::fail_unowned(this->empty(), "hash", hash_type{key_hash});
+        return this->nodes()[index];
+    }
+
+    [[nodiscard]] const Node* try_locate_hash(hash_type key_hash) const {
+        return this->node_at(self().owner_index(key_hash));
+    }
+
+    /// `owners[i] = try_locate(keys[i])`, hashing ahead so that cache misses overlap.
+    template <std::ranges::sized_range Keys>
+        requires KeyFor<std::ranges::range_value_t<Keys>, Hasher>
+    [[gnu::flatten]] void locate_many(Keys&& keys, std::span<const Node*> owners) const {
+        const auto count = static_cast<std::size_t>(std::ranges::size(keys));
+        if (owners.size() < count) {
+            detail::fail(ErrorCode::bad_argument, "locate_many has ", count, " keys but room for ",
+                         owners.size(), " owners");
+        }
+        constexpr std::size_t batch = 32;
+        std::array<hash_type, batch> hashes;
+        auto key = std::ranges::begin(keys);
+        for (std::size_t done = 0; done < count; done += batch) {
+            const std::size_t taken = count - done < batch ? count - done : batch;
+            for (std::size_t i = 0; i < taken; ++i, ++key) {
+                hashes[i] = hash(*key);
+                self().prefetch(hashes[i]);
+            }
+            for (std::size_t i = 0; i < taken; ++i) owners[done + i] = try_locate_hash(hashes[i]);
+        }
+    }
+
+    /// Starts to load what a lookup of this hash will read.
+    void prefetch(hash_type /*key_hash*/) const noexcept {}
+
+protected:
+    explicit HashLookup(const Hasher& hasher) : hasher_(hasher) {}
+
+    [[nodiscard]] bool same_hasher_and_nodes(const HashLookup& other) const {
+        return this->roster().same_ids_and_zones(other.roster()) &&
+               hasher_signature(hasher()) == hasher_signature(other.hasher());
+    }
+
+    [[nodiscard]] detail::Fingerprint start_fingerprint(std::string_view kind) const {
+        detail::Fingerprint fingerprint;
+        fingerprint.add(kind).add(hasher_signature(hasher()));
+        this->roster().add_ids_and_zones(fingerprint);
+        return fingerprint;
+    }
+
+private:
+    [[nodiscard]] const Derived& self() const noexcept {
+        return static_cast<const Derived&>(*this);
+    }
+
+    detail::HeldHasher<Hasher> hasher_;
+};
+
+}  // namespace shardring

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/bits.hpp"
+#include "shardring/core/limits.hpp"
+#include "shardring/core/roster.hpp"
+#include "shardring/placement/range/bound.hpp"
+
+namespace shardring::detail {
+
+/// Sorted cuts, and an owner for each chunk between them. Only the cuts are stored, so a gap or
+/// an overlap cannot be written down.
+template <RangeKey Key>
+class ChunkList {
+public:
+    [[nodiscard]] std::size_t size() const noexcept { return cuts_.size() + 1; }
+    [[nodiscard]] NodeIndex owner(std::size_t chunk) const noexcept {
+        return chunk == 0 ? first_owner_ : owners_[chunk - 1];
+    }
+    void set_owner(std::size_t chunk, NodeIndex owner) noexcept {
+        (chunk == 0 ? first_owner_ : owners_[chunk - 1]) = owner;
+    }
+
+    /// `highest` for the chunk after the last.
+    [[nodiscard]] Bound<Key> start(std::size_t chunk) const {
+        if (chunk == 0) return lowest;
+        if (chunk == size()) return highest;
+        return cuts_[chunk - 1];
+    }
+
+    template <ComparesWith<Key> T>
+    [[nodiscard]] std::size_t chunk_of_key(const T& key) const {
+        if constexpr (is_compound<Key>) {
+            return count_cuts([&](const Cut& cut) { return cut.compare_key(key) <= 0; });
+        } else if constexpr (Integer<Key>) {
+            return count_cuts([key](Cut cut) { return std::cmp_less_equal(cut, key); });
+        } else if constexpr (Text<Key>) {
+            return count_cuts(
+                [text = text_of(key)](const Cut& cut) { return text_of(cut) <= text; });
+        } else {
+            return count_cuts([&](const Cut& cut) { return !(key < cut); });
+        }
+    }
+
+    /// The last chunk that starts at or before `bound`.
+    [[nodiscard]] std::size_t chunk_of(const Bound<Key>& bound) const {
+        if (bound.is_lowest()) return 0;
+        if (bound.is_highest()) return size() - 1;
+        if constexpr (is_compound<Key>) {
+            return count_cuts([&](const Cut& cut) { return cut <= bound; });
+        } else {
+            return chunk_of_key(cut_at(bound));
+        }
+    }
+
+    /// How many chunks start before `bound`.
+    [[nodiscard]] std::size_t chunks_before(const Bound<Key>& bound) const {
+        const std::size_t chunk = chunk_of(bound);
+        return start(chunk) == bound ? chunk : chunk + 1;
+    }
+
+    /// Appends a chunk, which must start after the last one does.
+    void push_back(const Bound<Key>& bound, NodeIndex owner) {
+        if (bound.is_highest() || bound <= start(size() - 1)) {
+            fail(ErrorCode::bad_range, "a chunk cannot start at ", bound.to_string(),
+                 " after one that starts at ", start(size() - 1).to_string(),
+                 "; starts must rise, and stay below highest");
+        }
+        check_limit(size() + 1, limits::chunks, "chunks");
+        cuts_.push_back(cut_at(bound));
+        owners_.push_back(owner);
+    }
+
+    /// Cuts the chunk that holds `bound`, unless it starts there. All or nothing.
+    void split(const Bound<Key>& bound) {
+        const std::size_t chunk = chunk_of(bound);
+        if (bound.is_highest() || start(chunk) == bound) return;
+        check_limit(size() + 1, limits::chunks, "chunks");
+        if (owners_.size() == owners_.capacity()) owners_.reserve(2 * size());
+        cuts_.insert(cuts_.begin() + static_cast<std::ptrdiff_t>(chunk), cut_at(bound));
+        owners_.insert(owners_.begin() + static_cast<std::ptrdiff_t>(chunk), owner(chunk));
+    }
+
+    /// A copy with cuts at all `sorted` bounds, in one pass.
+    [[nodiscard]] ChunkList with_splits(std::span<const Bound<Key>> sorted) const {
+        ChunkList next;
+        next.first_owner_ = first_owner_;
+        auto bound = sorted.begin();
+        for (std::size_t chunk = 0; chunk < size(); ++chunk) {
+            if (chunk > 0) next.push_back(start(chunk), owner(chunk));
+            for (const Bound<Key> end = start(chunk + 1); bound != sorted.end() && *bound < end;
+                 ++bound) {
+                if (next.start(next.size() - 1) != *bound) next.push_back(*bound, owner(chunk));
+            }
+        }
+        return next;
+    }
+
+    /// Joins a chunk to the one before it.
+    void join_to_previous(std::size_t chunk) {
+        cuts_.erase(cuts_.begin() + static_cast<std::ptrdiff_t>(chunk - 1));
+        owners_.erase(owners_.begin() + static_cast<std::ptrdiff_t>(chunk - 1));
+    }
+
+    [[nodiscard]] std::size_t memory_bytes() const noexcept {
+        return cuts_.capacity() * sizeof(Cut) + owners_.capacity() * sizeof(NodeIndex);
+    }
+
+    friend bool operator==(const ChunkList& a, const ChunkList& b) {
+        if (a.first_owner_ != b.first_owner_ || a.owners_ != b.owners_) return false;
+        for (std::size_t chunk = 1; chunk < a.size(); ++chunk) {
+            if (a.start(chunk) != b.start(chunk)) return false;
+        }
+        return true;
+    }
+
+private:
+    /// A cut between simple keys is always a key, and a search over bare keys reads less memory.
+    using Cut = std::conditional_t<is_compound<Key>, Bound<Key>, Key>;
+
+    static const Cut& cut_at(const Bound<Key>& bound) {
+        if constexpr (is_compound<Key>) {
+            return bound;
+        } else {
+            return *std::get<0>(bound.fields()).value();
+        }
+    }
+
+    template <class IsPassed>
+    [[nodiscard]] std::size_t count_cuts(IsPassed is_passed) const {
+        if constexpr (std::is_trivially_copyable_v<Cut> && sizeof(Cut) <= 8) {
+            // Without a branch to mispredict, and with both possible next probes on their way.
+            if (cuts_.empty()) return 0;
+            std::size_t base = 0;
+            for (std::size_t left = cuts_.size(); left > 1; left -= left / 2) {
+                prefetch(&cuts_[base + left / 4]);
+                prefetch(&cuts_[base + left / 2 + left / 4]);
+                base += left / 2 * static_cast<std::size_t>(is_passed(cuts_[base + left / 2]));
+            }
+            return base + (is_passed(cuts_[base]) ? 1U : 0U);
+        } else {
+            return static_cast<std::size_t>(
+                std::partition_point(cuts_.begin(), cuts_.end(), is_passed) - cuts_.begin());
+        }
+    }
+
+    NodeIndex first_owner_ = no_node;
+    std::vector<Cut> cuts_;
+    /// Of the chunk that starts at each cut.
+    std::vector<NodeIndex> owners_;
+};
+
+}  // namespace shardring::detail

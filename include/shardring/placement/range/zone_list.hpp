@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/roster.hpp"
+#include "shardring/placement/range/bound.hpp"
+
+namespace shardring {
+
+/// Keys that belong on the nodes of one zone.
+template <RangeKey Key>
+struct ZoneRange {
+    KeyRange<Key> range;
+    std::string zone;
+    friend bool operator==(const ZoneRange&, const ZoneRange&) = default;
+};
+
+namespace detail {
+
+/// Zone ranges in key order. They may touch, but not overlap.
+template <RangeKey Key>
+class ZoneList {
+public:
+    [[nodiscard]] std::span<const ZoneRange<Key>> ranges() const noexcept { return ranges_; }
+
+    /// The range that holds `bound`, or nullptr.
+    [[nodiscard]] const ZoneRange<Key>* at(const Bound<Key>& bound) const {
+        const auto next = first_ending_after(bound);
+        return next != ranges_.end() && next->range.start <= bound ? &*next : nullptr;
+    }
+
+    void add(ZoneRange<Key> added) {
+        const auto next = first_ending_after(added.range.start);
+        if (next != ranges_.end() && *next == added) return;
+        if (next != ranges_.end() && next->range.start < added.range.end) {
+            fail(ErrorCode::bad_zone, added.range.to_string(), " for zone ", quote(added.zone),
+                 " overlaps ", next->range.to_string(), " of zone ", quote(next->zone));
+        }
+        ranges_.insert(next, std::move(added));
+    }
+
+    void remove(const KeyRange<Key>& range) {
+        const auto found = first_ending_after(range.start);
+        if (found == ranges_.end() || found->range != range)
+            fail(ErrorCode::bad_zone, range.to_string(), " is not pinned to a zone");
+        ranges_.erase(found);
+    }
+
+    void check_nodes(const Roster& roster) const {
+        for (const ZoneRange<Key>& pinned : ranges_) {
+            if (std::none_of(roster.begin(), roster.end(), [&](const Roster::Entry& entry) {
+                    return entry.zone == pinned.zone;
+                })) {
+                fail(ErrorCode::bad_zone, "zone ", quote(pinned.zone), " would have no node for ",
+                     pinned.range.to_string());
+            }
+        }
+    }
+
+    friend bool operator==(const ZoneList&, const ZoneList&) = default;
+
+private:
+    [[nodiscard]] auto first_ending_after(const Bound<Key>& bound) const {
+        return std::partition_point(
+            ranges_.begin(), ranges_.end(),
+            [&](const ZoneRange<Key>& pinned) { return pinned.range.end <= bound; });
+    }
+
+    std::vector<ZoneRange<Key>> ranges_;
+};
+
+}  // namespace detail
+}  // namespace shardring
