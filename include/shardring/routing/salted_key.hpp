@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardring/core/limits.hpp"
+
+namespace shardring {
+
+/// A hot key as the sub-keys `key#0`, `key#1` and so on, which hash apart.
+/// Write-hot (a counter): write `one`, and read and combine `all`.
+/// Read-hot (a profile): write `all`, and read `one`.
+class SaltedKey {
+public:
+    SaltedKey(std::string_view key, std::size_t count) {
+        const std::uint32_t checked = detail::checked_count(count, 65536, "sub-keys");
+        for (std::uint32_t salt = 0; salt < checked; ++salt)
+            sub_keys_.push_back(detail::concat(key, "#", salt));
+    }
+
+    /// `ticket` is any number that varies: a request counter, a thread's id, a random draw.
+    [[nodiscard]] const std::string& one(std::uint64_t ticket) const {
+        return sub_keys_[static_cast<std::size_t>(ticket % sub_keys_.size())];
+    }
+    [[nodiscard]] std::span<const std::string> all() const noexcept { return sub_keys_; }
+
+private:
+    std::vector<std::string> sub_keys_;
+};
+
+}  // namespace shardring
