@@ -1,0 +1,203 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "shardring/placement/range_map.hpp"
+#include "shardring/planning/auto_split.hpp"
+#include "shardring/planning/chunk_pool.hpp"
+
+namespace shardring {
+
+/// In order of urgency.
+enum class MoveReason { drain, zone, balance };
+
+template <RangeKey Key, ShardNode Node>
+struct ChunkMove {
+    KeyRange<Key> range;
+    Node from;
+    Node to;
+    std::uint64_t bytes = 0;
+    MoveReason reason = MoveReason::balance;
+    /// Moves of one round can run at once: a node takes part in at most one.
+    std::size_t round = 0;
+};
+
+template <RangeKey Key, ShardNode Node>
+struct BalanceOptions {
+    /// Evening out stops when nodes differ by at most this many bytes (at the mean weight).
+    std::uint64_t threshold = 3 * default_chunk_bytes;
+    /// The most bytes that the plan may move.
+    std::uint64_t budget = std::numeric_limits<std::uint64_t>::max();
+    /// Nodes to empty.
+    std::vector<Node> leaving{};
+    /// Moves that have begun. Their chunks count as arrived, and their nodes are busy in round 0.
+    std::vector<ChunkMove<Key, Node>> running{};
+    /// Chunks that must stay where they are, as `plan_splits` reports them.
+    std::vector<KeyRange<Key>> jumbo{};
+};
+
+template <RangeKey Key, ShardNode Node>
+struct BalancePlan {
+    /// Ordered by round. No chunk moves twice.
+    std::vector<ChunkMove<Key, Node>> moves;
+    std::size_t rounds = 0;
+    std::uint64_t bytes = 0;
+    /// Chunks still on a leaving node or outside their zone: jumbo, running or past the budget.
+    std::vector<KeyRange<Key>> stuck;
+    bool budget_ran_out = false;
+
+    [[nodiscard]] bool empty() const noexcept { return moves.empty(); }
+};
+
+namespace detail {
+
+/// Gives each move the first round in which both its nodes are free.
+class Rounds {
+public:
+    explicit Rounds(std::size_t nodes) : busy_(nodes), first_free_(nodes) {}
+
+    std::size_t book(NodeIndex from, NodeIndex to) {
+        std::size_t round = std::max(first_free_[from], first_free_[to]);
+        while (is_busy(from, round) || is_busy(to, round)) ++round;
+        occupy(from, round);
+        occupy(to, round);
+        return round;
+    }
+
+    void occupy(NodeIndex node, std::size_t round) {
+        busy_[node].resize(std::max(busy_[node].size(), round + 1));
+        busy_[node][round] = true;
+        while (is_busy(node, first_free_[node])) ++first_free_[node];
+    }
+
+private:
+    [[nodiscard]] bool is_busy(NodeIndex node, std::size_t round) const {
+        return round < busy_[node].size() && busy_[node][round];
+    }
+
+    std::vector<std::vector<bool>> busy_;
+    std::vector<std::size_t> first_free_;
+};
+
+/// Visits the chunks that overlap `range`.
+template <class Key, class Node, class Visit>
+void for_each_chunk_in(const RangeMap<Key, Node>& map, const KeyRange<Key>& range, Visit visit) {
+    for (std::size_t chunk = map.chunk_at(range.start);
+         chunk < map.chunk_count() && map.chunk_range(chunk).start < range.end; ++chunk)
+        visit(chunk);
+}
+
+template <class Key, class Node>
+[[nodiscard]] ChunkPool make_pool(const RangeMap<Key, Node>& map,
+                                  std::span<const std::uint64_t> chunk_bytes,
+                                  const BalanceOptions<Key, Node>& options) {
+    const Roster& roster = map.roster();
+    std::map<std::string_view, std::uint32_t> zone_numbers;
+    for (NodeIndex node = 0; node < roster.size(); ++node)
+        zone_numbers[roster[node].zone] = roster.zone_of(node);
+    zone_numbers[{}] = ChunkPool::any_zone;
+
+    std::vector<ChunkPool::Piece> pieces;
+    std::uint64_t total = 0;
+    for (std::size_t chunk = 0; chunk < chunk_bytes.size(); ++chunk) {
+        if (chunk_bytes[chunk] > std::numeric_limits<std::uint64_t>::max() - total)
+            fail(ErrorCode::limit_exceeded, "the chunk sizes add up to more than 64 bits");
+        total += chunk_bytes[chunk];
+        pieces.push_back({chunk_bytes[chunk], map.chunk_owner(chunk),
+                          zone_numbers[map.chunk_zone(chunk)], map.chunk_owner(chunk) != no_node});
+    }
+    for (const KeyRange<Key>& range : options.jumbo)
+        for_each_chunk_in(map, range, [&](std::size_t chunk) { pieces[chunk].movable = false; });
+    for (const ChunkMove<Key, Node>& move : options.running) {
+        for_each_chunk_in(map, move.range, [&](std::size_t chunk) {
+            pieces[chunk].home = map.index_of(move.to);
+            pieces[chunk].movable = false;
+        });
+    }
+    std::vector<bool> leaving(roster.size());
+    for (const Node& node : options.leaving) leaving[map.index_of(node)] = true;
+
+    ChunkPool pool(roster, std::move(pieces), std::move(leaving), options.budget);
+    if (!options.leaving.empty() && !pool.has_room(ChunkPool::any_zone))
+        fail(ErrorCode::no_nodes, "every node is leaving");
+    for (const ZoneRange<Key>& pinned : map.zone_ranges()) {
+        if (!pool.has_room(zone_numbers[pinned.zone]))
+            fail(ErrorCode::bad_zone, "every node of zone ", quote(pinned.zone), " is leaving");
+    }
+    return pool;
+}
+
+}  // namespace detail
+
+/// Plans moves that drain leaving nodes, then repair zones, then even out bytes by weight.
+/// It changes nothing. Every plan makes strict progress, so repeated planning ends.
+template <RangeKey Key, ShardNode Node>
+[[nodiscard]] BalancePlan<Key, Node> plan_balance(
+    const RangeMap<Key, Node>& map, std::span<const std::uint64_t> chunk_bytes,
+    const std::type_identity_t<BalanceOptions<Key, Node>>& options = {}) {
+    detail::check_one_per_chunk(map, chunk_bytes.size());
+    detail::ChunkPool pool = detail::make_pool(map, chunk_bytes, options);
+    std::vector<std::pair<MoveReason, std::size_t>> by_urgency;
+    for (std::size_t chunk = 0; chunk < chunk_bytes.size(); ++chunk) {
+        by_urgency.emplace_back(
+            pool.draining(chunk) ? MoveReason::drain
+                                 : (pool.misplaced(chunk) ? MoveReason::zone : MoveReason::balance),
+            chunk);
+    }
+    std::sort(by_urgency.begin(), by_urgency.end());
+    pool.place_misplaced();
+    pool.even_out(options.threshold);
+
+    detail::Rounds rounds(map.size());
+    for (const ChunkMove<Key, Node>& move : options.running) {
+        // The source may have been removed since its last chunk left.
+        if (map.contains(move.from)) rounds.occupy(map.index_of(move.from), 0);
+        rounds.occupy(map.index_of(move.to), 0);
+    }
+    BalancePlan<Key, Node> plan;
+    std::vector<std::tuple<std::size_t, MoveReason, std::size_t>> by_round;
+    for (const auto& [reason, chunk] : by_urgency) {
+        if (pool.misplaced(chunk)) plan.stuck.push_back(map.chunk_range(chunk));
+        if (pool.owner(chunk) != pool.piece(chunk).home)
+            by_round.emplace_back(rounds.book(pool.piece(chunk).home, pool.owner(chunk)), reason,
+                                  chunk);
+    }
+    std::sort(by_round.begin(), by_round.end());
+    for (const auto& [round, reason, chunk] : by_round) {
+        plan.moves.push_back({map.chunk_range(chunk), map.nodes()[pool.piece(chunk).home],
+                              map.nodes()[pool.owner(chunk)], chunk_bytes[chunk], reason, round});
+        plan.bytes += chunk_bytes[chunk];
+        plan.rounds = round + 1;
+    }
+    plan.budget_ran_out = pool.budget_ran_out();
+    return plan;
+}
+
+/// Makes all of a plan's moves in `map`, or none if the map has changed under it.
+template <RangeKey Key, ShardNode Node>
+void apply_plan(const BalancePlan<Key, Node>& plan, RangeMap<Key, Node>& map) {
+    RangeMap<Key, Node> next = map;
+    for (const ChunkMove<Key, Node>& move : plan.moves) {
+        const std::size_t chunk = next.chunk_at(move.range.start);
+        if (next.chunk_range(chunk) != move.range ||
+            next.chunk_owner(chunk) != next.index_of(move.from) || !next.contains(move.to)) {
+            detail::fail(ErrorCode::stale_map, "the map changed since the move of ",
+                         move.range.to_string(), " was planned; plan again");
+        }
+        next.assign(move.range.start, move.to);
+    }
+    map = std::move(next);
+}
+
+}  // namespace shardring

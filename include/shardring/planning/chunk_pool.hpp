@@ -1,0 +1,204 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/roster.hpp"
+#include "shardring/core/weight.hpp"
+
+namespace shardring::detail {
+
+/// The balancer's model, free of key and node types: chunks of known size on weighted nodes.
+/// Evening out only makes moves that lower the sum of bytes^2 / weight, so it cannot oscillate.
+class ChunkPool {
+public:
+    static constexpr std::uint32_t any_zone = 0xffffffff;
+
+    struct Piece {
+        std::uint64_t bytes;
+        /// Where it is, or will be once a running move ends.
+        NodeIndex home;
+        std::uint32_t zone;
+        bool movable;
+    };
+
+    ChunkPool(const Roster& roster, std::vector<Piece> pieces, std::vector<bool> leaving,
+              std::uint64_t budget)
+        : roster_(roster),
+          pieces_(std::move(pieces)),
+          leaving_(std::move(leaving)),
+          budget_(budget),
+          bytes_(roster.size()),
+          levels_(roster.size()),
+          movable_(roster.size()),
+          groups_(std::size_t{roster.zones_larger_than(0)} + 1) {
+        for (const Piece& piece : pieces_) {
+            owners_.push_back(piece.home);
+            if (piece.home != no_node) bytes_[piece.home] += piece.bytes;
+        }
+        for (NodeIndex node = 0; node < roster.size(); ++node) list(node, true);
+        for (std::size_t chunk = 0; chunk < pieces_.size(); ++chunk) {
+            if (pieces_[chunk].movable && !misplaced(chunk))
+                shelf_of(chunk).emplace(pieces_[chunk].bytes, chunk);
+        }
+    }
+
+    [[nodiscard]] NodeIndex owner(std::size_t chunk) const { return owners_[chunk]; }
+    [[nodiscard]] const Piece& piece(std::size_t chunk) const { return pieces_[chunk]; }
+    [[nodiscard]] bool draining(std::size_t chunk) const {
+        return owners_[chunk] != no_node && leaving_[owners_[chunk]];
+    }
+    [[nodiscard]] bool budget_ran_out() const { return budget_ran_out_; }
+
+    [[nodiscard]] bool misplaced(std::size_t chunk) const {
+        const std::uint32_t zone = pieces_[chunk].zone;
+        return draining(chunk) || (owners_[chunk] != no_node && zone != any_zone &&
+                                   zone != roster_.zone_of(owners_[chunk]));
+    }
+
+    [[nodiscard]] bool has_room(std::uint32_t zone) const { return !group(zone).by_level.empty(); }
+
+    /// Moves the chunks of leaving nodes, then those outside their zone; the largest first.
+    void place_misplaced() {
+        std::vector<std::size_t> chunks;
+        for (std::size_t chunk = 0; chunk < pieces_.size(); ++chunk) {
+            if (pieces_[chunk].movable && misplaced(chunk)) chunks.push_back(chunk);
+        }
+        std::stable_sort(chunks.begin(), chunks.end(), [this](std::size_t a, std::size_t b) {
+            return std::pair(draining(a), pieces_[a].bytes) >
+                   std::pair(draining(b), pieces_[b].bytes);
+        });
+        for (const std::size_t chunk : chunks) {
+            if (affordable(chunk)) move(chunk, group(pieces_[chunk].zone).by_level.begin()->second);
+        }
+    }
+
+    /// Until no node can give a chunk to one that is more than `threshold` below it.
+    void even_out(std::uint64_t threshold) {
+        if (budget_ran_out_) return;  // what is left of it is for the urgent moves
+        while (improve(static_cast<double>(threshold))) {}
+    }
+
+private:
+    using Shelf = std::set<std::pair<std::uint64_t, std::size_t>>;
+
+    /// The nodes that stay, in one zone or in all.
+    struct Group {
+        std::set<std::pair<double, NodeIndex>> by_level;
+        double bytes = 0;
+        double weight = 0;
+    };
+
+    [[nodiscard]] const Group& group(std::uint32_t zone) const {
+        return zone == any_zone ? groups_.back() : groups_[zone];
+    }
+    [[nodiscard]] Shelf& shelf_of(std::size_t chunk) {
+        return movable_[owners_[chunk]][pieces_[chunk].zone == any_zone ? 1 : 0];
+    }
+
+    /// Relative to the mean weight, so that a threshold means the same at any scale of weights.
+    [[nodiscard]] double weight(NodeIndex node) const {
+        return static_cast<double>(roster_[node].weight) * roster_.size() /
+               static_cast<double>(roster_.total_weight());
+    }
+    [[nodiscard]] double level(NodeIndex node) const { return levels_[node]; }
+
+    void list(NodeIndex node, bool listed) {
+        if (leaving_[node]) return;
+        if (listed) levels_[node] = static_cast<double>(bytes_[node]) / weight(node);
+        for (Group* into : {&groups_[roster_.zone_of(node)], &groups_.back()}) {
+            if (listed) {
+                into->by_level.emplace(level(node), node);
+            } else {
+                into->by_level.erase({level(node), node});
+            }
+            into->bytes += (listed ? 1 : -1) * static_cast<double>(bytes_[node]);
+            into->weight += (listed ? 1 : -1) * weight(node);
+        }
+    }
+
+    /// A chunk that the plan already moves costs nothing more.
+    bool affordable(std::size_t chunk) {
+        const bool fits = owners_[chunk] != pieces_[chunk].home || pieces_[chunk].bytes <= budget_;
+        budget_ran_out_ = budget_ran_out_ || !fits;
+        return fits;
+    }
+
+    void move(std::size_t chunk, NodeIndex to) {
+        const Piece& moved = pieces_[chunk];
+        const NodeIndex from = owners_[chunk];
+        if (from == moved.home) budget_ -= moved.bytes;
+        if (to == moved.home) budget_ += moved.bytes;
+        shelf_of(chunk).erase({moved.bytes, chunk});
+        list(from, false);
+        list(to, false);
+        bytes_[from] -= moved.bytes;
+        bytes_[to] += moved.bytes;
+        owners_[chunk] = to;
+        list(from, true);
+        list(to, true);
+        shelf_of(chunk).emplace(moved.bytes, chunk);
+    }
+
+    /// The largest chunk that takes neither node past the mean, else the smallest if it helps.
+    std::optional<std::size_t> choose(const Shelf& shelf, const Group& within, NodeIndex from,
+                                      NodeIndex to) {
+        const auto smallest = shelf.lower_bound({1, 0});
+        if (smallest == shelf.end()) return std::nullopt;
+        const double mean = within.bytes / within.weight;
+        const double wanted =
+            std::min({(level(from) - mean) * weight(from), (mean - level(to)) * weight(to),
+                      static_cast<double>(budget_), 0x1p63});
+        auto chosen = smallest;
+        if (wanted >= static_cast<double>(smallest->first))
+            chosen = std::prev(shelf.lower_bound({static_cast<std::uint64_t>(wanted) + 1, 0}));
+        // The margin keeps rounding from passing a tie off as progress.
+        const double half = static_cast<double>(chosen->first) / 2;
+        const bool helps =
+            level(from) - half / weight(from) > (level(to) + half / weight(to)) * (1 + 1e-12);
+        if (!helps || !affordable(chosen->second)) return std::nullopt;
+        return chosen->second;
+    }
+
+    /// Makes one move, from the fullest node that has one to the emptiest that may take it.
+    bool improve(double threshold) {
+        const auto& all = groups_.back().by_level;
+        for (auto donor = all.rbegin();
+             donor != all.rend() && donor->first - all.begin()->first > threshold; ++donor) {
+            const NodeIndex from = donor->second;
+            for (const bool free : {true, false}) {
+                const Group& within = group(free ? any_zone : roster_.zone_of(from));
+                const NodeIndex to = within.by_level.begin()->second;
+                if (level(from) - level(to) <= threshold) continue;
+                if (const auto chunk = choose(movable_[from][free ? 1 : 0], within, from, to)) {
+                    move(*chunk, to);
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    const Roster& roster_;
+    std::vector<Piece> pieces_;
+    std::vector<bool> leaving_;
+    std::uint64_t budget_;
+    bool budget_ran_out_ = false;
+    std::vector<NodeIndex> owners_;
+    std::vector<std::uint64_t> bytes_;
+    /// Bytes over weight, as listed in the groups.
+    std::vector<double> levels_;
+    /// For each node, by size: its pinned chunks, and its free ones.
+    std::vector<std::array<Shelf, 2>> movable_;
+    /// Each zone, and then all nodes.
+    std::vector<Group> groups_;
+};
+
+}  // namespace shardring::detail

@@ -1,0 +1,207 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <ostream>
+#include <ranges>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/distributor.hpp"
+#include "shardring/placement/parts/arcs.hpp"
+#include "shardring/placement/parts/replicas.hpp"
+#include "shardring/planning/node_numbers.hpp"
+#include "shardring/planning/text_table.hpp"
+
+namespace shardring {
+
+struct LoadOptions {
+    /// A node is skewed when its load is off its fair share by more than this fraction.
+    double skew_threshold = 0.2;
+    /// Above 1, the report from keys also counts each key on all its replicas.
+    std::size_t replicas = 1;
+    Spread spread = Spread::nodes;
+};
+
+template <ShardNode Node>
+struct NodeLoad {
+    Node node;
+    double load = 0;
+    double share = 0;
+    /// Its weight over all weights.
+    double fair_share = 0;
+    /// `share / fair_share`: 1 is even.
+    double ratio = 0;
+    /// The same for all copies, when replicas are counted.
+    double replica_load = 0;
+    double replica_ratio = 0;
+};
+
+/// Without load or without nodes, every figure is 0.
+template <ShardNode Node>
+struct LoadReport {
+    /// In the order of the distributor's `nodes()`.
+    std::vector<NodeLoad<Node>> nodes;
+    double total = 0;
+    std::uint64_t unowned = 0;
+    /// The root mean square of `ratio - 1`.
+    double relative_stddev = 0;
+    /// The highest `ratio`.
+    double peak_to_mean = 0;
+    double replica_peak_to_mean = 0;
+    /// The nodes past the threshold, over or under.
+    std::vector<Node> skewed;
+
+    [[nodiscard]] std::string to_string() const {
+        const bool replicated = replica_peak_to_mean > 0;
+        std::vector<std::vector<std::string>> rows{{"node", "load", "share", "fair", "ratio"}};
+        if (replicated) rows[0].insert(rows[0].end(), {"copies", "ratio"});
+        auto next_skewed = skewed.begin();
+        for (const NodeLoad<Node>& row : nodes) {
+            rows.push_back({shardring::node_id(row.node),
+                            detail::fixed(row.load, row.load == std::floor(row.load) ? 0 : 4),
+                            detail::percent(row.share, 2), detail::percent(row.fair_share, 2),
+                            detail::fixed(row.ratio, 3)});
+            if (replicated)
+                rows.back().insert(rows.back().end(), {detail::fixed(row.replica_load, 0),
+                                                       detail::fixed(row.replica_ratio, 3)});
+            if (next_skewed != skewed.end() && shardring::node_id(*next_skewed) == rows.back()[0]) {
+                rows.back().emplace_back("skewed");
+                ++next_skewed;
+            }
+        }
+        return detail::concat(
+            detail::text_table(rows), "relative standard deviation ",
+            detail::percent(relative_stddev, 2), ", peak over mean ",
+            detail::fixed(peak_to_mean, 3),
+            unowned > 0 ? detail::concat(", ", unowned, " keys without an owner") : "", "\n");
+    }
+
+    friend std::ostream& operator<<(std::ostream& out, const LoadReport& report) {
+        return out << report.to_string();
+    }
+};
+
+namespace detail {
+
+inline void check_amount(double amount, std::string_view what) {
+    const bool finite =
+        (bits_of(amount) << 1) <= (bits_of(std::numeric_limits<double>::max()) << 1);
+    if (!finite || amount < 0)
+        fail(ErrorCode::bad_argument, what, " is ", amount, "; it must be finite and not negative");
+}
+
+/// Loads are in the order of `nodes()`.
+template <HasNodes D>
+[[nodiscard]] auto summarise_loads(const D& distributor, std::span<const double> loads,
+                                   std::span<const double> replica_loads,
+                                   const LoadOptions& options) {
+    check_amount(options.skew_threshold, "the skew threshold");
+    LoadReport<typename D::node_type> report;
+    double total_weight = 0;
+    double total_copies = 0;
+    for (const auto& node : distributor.nodes()) {
+        const std::size_t i = report.nodes.size();
+        report.nodes.push_back({.node = node,
+                                .load = loads[i],
+                                .fair_share = weight_of(distributor, node),
+                                .replica_load = replica_loads.empty() ? 0 : replica_loads[i]});
+        report.total += loads[i];
+        total_weight += report.nodes[i].fair_share;
+        total_copies += report.nodes[i].replica_load;
+    }
+    double squares = 0;
+    for (auto& row : report.nodes) {
+        row.share = ratio(row.load, report.total);
+        row.fair_share = ratio(row.fair_share, total_weight);
+        row.ratio = ratio(row.share, row.fair_share);
+        row.replica_ratio = ratio(ratio(row.replica_load, total_copies), row.fair_share);
+        if (report.total <= 0) continue;
+        squares += (row.ratio - 1) * (row.ratio - 1);
+        report.peak_to_mean = std::max(report.peak_to_mean, row.ratio);
+        report.replica_peak_to_mean = std::max(report.replica_peak_to_mean, row.replica_ratio);
+        if (std::abs(row.ratio - 1) > options.skew_threshold) report.skewed.push_back(row.node);
+    }
+    report.relative_stddev = std::sqrt(ratio(squares, static_cast<double>(report.nodes.size())));
+    return report;
+}
+
+template <class Loads, class Node>
+concept MeasuredLoads =
+    std::ranges::input_range<Loads> && requires(std::ranges::range_value_t<Loads> entry) {
+        requires NodeName<decltype(entry.first), Node>;
+        static_cast<double>(entry.second);
+    };
+
+}  // namespace detail
+
+/// From keys, each counted once.
+template <HasNodes D, KeysOf<D> Keys>
+[[nodiscard]] LoadReport<typename D::node_type> load_report(const D& distributor, Keys&& keys,
+                                                            const LoadOptions& options = {}) {
+    using Node = typename D::node_type;
+    constexpr bool replicates = Replicating<D, std::ranges::range_value_t<Keys>>;
+    if (options.replicas > 1 && !replicates)
+        detail::fail(ErrorCode::unsupported, "this distributor has no replicas to count");
+    detail::NodeNumbers<Node> numbers;
+    const typename detail::NodeNumbers<Node>::Reader number(numbers, distributor);
+    std::vector<double> loads(numbers.size());
+    std::vector<double> replica_loads(options.replicas > 1 ? loads.size() : 0);
+    std::vector<const Node*> room(std::min(options.replicas, replica_loads.size()));
+    std::uint64_t unowned = 0;
+    for (const auto& key : keys) {
+        const Node* node = distributor.try_locate(key);
+        if (node == nullptr) {
+            ++unowned;
+            continue;
+        }
+        const NodeIndex owner = number(node);
+        if (owner >= loads.size())
+            detail::fail(ErrorCode::unknown_node, "node ", detail::quote(shardring::node_id(*node)),
+                         " owns a key but is not in nodes()");
+        ++loads[owner];
+        if constexpr (replicates) {
+            for (const Node* replica : distributor.replicas(key, std::span(room), options.spread))
+                ++replica_loads[number(replica)];
+        }
+    }
+    auto report = detail::summarise_loads(distributor, loads, replica_loads, options);
+    report.unowned = unowned;
+    return report;
+}
+
+/// From exact shares of the hash space, without keys.
+template <HasArcs D>
+[[nodiscard]] LoadReport<typename D::node_type> share_report(const D& distributor,
+                                                             const LoadOptions& options = {}) {
+    return detail::summarise_loads(distributor, distributor.shares(), {}, options);
+}
+
+/// From measurements: pairs of a node (or its id) and its bytes, requests or whatever you count.
+/// Repeats add up, and a node that is left out has no load.
+template <HasNodes D, detail::MeasuredLoads<typename D::node_type> Loads =
+                          std::vector<std::pair<std::string, double>>>
+[[nodiscard]] LoadReport<typename D::node_type> measured_load_report(
+    const D& distributor, const Loads& measured, const LoadOptions& options = {}) {
+    std::unordered_map<std::string, std::size_t> place_of;
+    for (const auto& node : distributor.nodes())
+        place_of.emplace(shardring::node_id(node), place_of.size());
+    std::vector<double> loads(place_of.size());
+    for (const auto& entry : measured) {
+        const std::string id = detail::id_from<typename D::node_type>(entry.first);
+        if (!place_of.contains(id))
+            detail::fail(ErrorCode::unknown_node, "node ", detail::quote(id),
+                         " has a load but is not a member");
+        detail::check_amount(static_cast<double>(entry.second),
+                             detail::concat("the load of node ", detail::quote(id)));
+        loads[place_of[id]] += static_cast<double>(entry.second);
+    }
+    return detail::summarise_loads(distributor, loads, {}, options);
+}
+
+}  // namespace shardring
