@@ -1,0 +1,144 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "shardring/placement/jump.hpp"
+#include "shardring/placement/maglev.hpp"
+#include "shardring/placement/modulo.hpp"
+#include "shardring/placement/partition_table.hpp"
+#include "shardring/placement/partitions.hpp"
+#include "shardring/placement/rendezvous.hpp"
+#include "shardring/placement/ring.hpp"
+#include "shardring/store/json/codec.hpp"
+
+// The distributors that hash their keys. All but `PartitionTable` are rebuilt from their members.
+namespace shardring {
+namespace detail {
+
+template <class D>
+void write_hashing(const D& map, Json& json, const Json& options = Json::object()) {
+    json["kind"] = std::string(D::kind);
+    json["hasher"] = write_hasher(map.hasher());
+    json.update(options);
+    json["nodes"] = write_nodes(map.roster());
+}
+
+template <class D>
+struct OptionlessCodec {
+    static void write(const D& map, Json& json) { write_hashing(map, json); }
+
+    static D read(JsonView view, const LoadOptions<D>& options) {
+        expect_kind(view, D::kind, {"hasher", "nodes"});
+        return D(read_nodes(view, options), read_hasher(view, options.hasher));
+    }
+};
+
+}  // namespace detail
+
+template <ShardNode Node, KeyHasher Hasher>
+struct Codec<Modulo<Node, Hasher>> : detail::OptionlessCodec<Modulo<Node, Hasher>> {};
+
+template <ShardNode Node, KeyHasher Hasher>
+struct Codec<Jump<Node, Hasher>> : detail::OptionlessCodec<Jump<Node, Hasher>> {};
+
+template <ShardNode Node, KeyHasher Hasher>
+struct Codec<Rendezvous<Node, Hasher>> : detail::OptionlessCodec<Rendezvous<Node, Hasher>> {};
+
+template <ShardNode Node, KeyHasher Hasher>
+struct Codec<Ring<Node, Hasher>> {
+    using D = Ring<Node, Hasher>;
+
+    static void write(const D& map, Json& json) {
+        detail::write_hashing(map, json, Json::object({{"vnodes", map.options().vnodes}}));
+    }
+
+    static D read(JsonView view, const LoadOptions<D>& options) {
+        detail::expect_kind(view, D::kind, {"hasher", "vnodes", "nodes"});
+        D ring({.vnodes = view.integer_or("vnodes", RingOptions{}.vnodes)},
+               detail::read_hasher(view, options.hasher));
+        const auto members = detail::read_nodes(view, options);
+        detail::check_limit(ring.points_for(Membership<Node>(members, NodeOrder::by_id).roster()),
+                            options.max_table, "points");
+        ring.set_members(members);
+        return ring;
+    }
+};
+
+template <ShardNode Node, KeyHasher Hasher>
+struct Codec<Maglev<Node, Hasher>> {
+    using D = Maglev<Node, Hasher>;
+
+    static void write(const D& map, Json& json) {
+        detail::write_hashing(map, json, Json::object({{"table_size", map.options().table_size}}));
+    }
+
+    static D read(JsonView view, const LoadOptions<D>& options) {
+        detail::expect_kind(view, D::kind, {"hasher", "table_size", "nodes"});
+        const std::size_t size = view.integer_or("table_size", MaglevOptions{}.table_size);
+        detail::check_limit(size, options.max_table, "table slots");
+        return D(detail::read_nodes(view, options), {.table_size = size},
+                 detail::read_hasher(view, options.hasher));
+    }
+};
+
+template <ShardNode Node, KeyHasher Hasher>
+struct Codec<Partitions<Node, Hasher>> {
+    using D = Partitions<Node, Hasher>;
+
+    static void write(const D& map, Json& json) {
+        const PartitionsOptions built = map.options();
+        detail::write_hashing(map, json,
+                              Json::object({{"count", built.count},
+                                            {"replicas", built.replicas},
+                                            {"spread", detail::write_spread(built.spread)}}));
+    }
+
+    static D read(JsonView view, const LoadOptions<D>& options) {
+        detail::expect_kind(view, D::kind, {"hasher", "count", "replicas", "spread", "nodes"});
+        const PartitionsOptions built{view.integer_or("count", PartitionsOptions{}.count),
+                                      view.integer_or<std::size_t>("replicas", 1),
+                                      detail::read_spread(view)};
+        detail::check_limit(built.count, options.max_table, "partitions");
+        return D(detail::read_nodes(view, options), built,
+                 detail::read_hasher(view, options.hasher));
+    }
+};
+
+template <ShardNode Node, KeyHasher Hasher>
+struct Codec<PartitionTable<Node, Hasher>> {
+    using D = PartitionTable<Node, Hasher>;
+
+    static void write(const D& map, Json& json) {
+        detail::write_hashing(map, json, Json::object({{"count", map.partition_count()}}));
+        json["owners"] = map.empty() ? std::vector<NodeIndex>() : map.arcs().owners();
+    }
+
+    static D read(JsonView view, const LoadOptions<D>& options) {
+        detail::expect_kind(view, D::kind, {"hasher", "count", "nodes", "owners"});
+        const auto count = view["count"].integer<std::size_t>();
+        detail::check_limit(count, options.max_table, "partitions");
+        const auto members = detail::read_nodes(view, options);
+        D table(members, {.count = count}, detail::read_hasher(view, options.hasher));
+        if (view["owners"].size() != (members.empty() ? 0 : count))
+            view["owners"].refuse(detail::concat("one owner for each of ", count, " partitions"));
+
+        std::vector<NodeIndex> sorted_index;
+        sorted_index.reserve(members.size());
+        for (const Member<Node>& member : members)
+            sorted_index.push_back(table.index_of(member.node));
+        std::vector<NodeIndex> owners;
+        view["owners"].for_each([&](JsonView owner) {
+            if (owner.integer<NodeIndex>() >= members.size())
+                owner.refuse(detail::concat("places among the ", members.size(), " nodes"));
+            owners.push_back(sorted_index[owner.integer<NodeIndex>()]);
+        });
+        if (!owners.empty()) table.assign_all(owners);
+        return table;
+    }
+};
+
+}  // namespace shardring

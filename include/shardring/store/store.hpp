@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardring/store/clock.hpp"
+#include "shardring/store/json/codec.hpp"
+
+namespace shardring {
+
+/// Who publishes a version, and why.
+struct Note {
+    std::string author{};
+    std::string reason{};
+};
+
+struct Revision {
+    std::uint64_t version;
+    std::string author;
+    std::string reason;
+    WallTime time;
+};
+
+/// A version has a note, and the whole map, its change from the version before, or both.
+enum class Part { note, map, delta };
+inline constexpr std::array<std::string_view, 3> part_names{"note", "map", "delta"};
+
+/// The text of each `Part`; empty for one that is absent.
+using Parts = std::array<std::string, 3>;
+
+/// Versions 1, 2, 3 and so on of one map; none ever changes. Implementations are thread-safe, and
+/// report an outage as `ErrorCode::store_unavailable`.
+class Store {
+public:
+    virtual ~Store() = default;
+
+    /// 0 before the first version.
+    [[nodiscard]] virtual std::uint64_t newest() = 0;
+
+    /// Empty if that version lacks the part. An error if there is no such version.
+    [[nodiscard]] virtual std::string read(std::uint64_t version, Part part) = 0;
+
+    /// Adds version `expected + 1` if `expected` is still the newest; false if not. After an
+    /// error, the version may or may not have been added.
+    [[nodiscard]] virtual bool publish(std::uint64_t expected, const Parts& parts) = 0;
+
+    /// The last `count` versions, oldest first.
+    [[nodiscard]] std::vector<Revision> history(std::uint64_t count = 1000) {
+        std::vector<Revision> revisions;
+        const std::uint64_t last = newest();
+        for (std::uint64_t version = last > count ? last - count + 1 : 1; version <= last;
+             ++version) {
+            const Json json = detail::parse_json(read(version, Part::note));
+            const JsonView note(json);
+            detail::check_format(note);
+            revisions.push_back(
+                {version, note["author"].text(), note["reason"].text(),
+                 WallTime(std::chrono::milliseconds(note["time"].integer<std::int64_t>()))});
+        }
+        return revisions;
+    }
+
+protected:
+    [[noreturn]] static void refuse_version(std::uint64_t version) {
+        detail::fail(ErrorCode::unknown_version, "the store has no version ", version);
+    }
+};
+
+namespace detail {
+
+[[nodiscard]] inline std::string write_note(const Note& note, WallTime time) {
+    return Json::object({{"format", format_version},
+                         {"author", json_text(note.author)},
+                         {"reason", json_text(note.reason)},
+                         {"time", time.time_since_epoch().count()}})
+        .dump();
+}
+
+}  // namespace detail
+}  // namespace shardring
