@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardring/compat/parts/ketama.hpp"
+
+namespace shardring::compat {
+
+enum class LibmemcachedMode {
+    weighted,    ///< MEMCACHED_BEHAVIOR_KETAMA_WEIGHTED
+    consistent,  ///< MEMCACHED_BEHAVIOR_KETAMA, set before the servers are added
+};
+
+struct LibmemcachedOptions {
+    LibmemcachedMode mode = LibmemcachedMode::weighted;
+    /// By default the mode's own: md5 when weighted, one_at_a_time when consistent.
+    std::optional<KeyHash> hash{};
+};
+
+/// libmemcached's ketama, without its limit of 100 servers.
+[[nodiscard]] inline Ketama libmemcached(std::vector<Server> servers,
+                                         const LibmemcachedOptions& options = {}) {
+    bool weighted = options.mode == LibmemcachedMode::weighted;
+    const KetamaHasher hasher(
+        options.hash.value_or(weighted ? KeyHash::md5 : KeyHash::one_at_a_time));
+    for (Server& server : servers) {
+        detail::refuse_name(server, "libmemcached");
+        server.weight = std::max(server.weight, 1U);
+        if (server.port == 0) server.port = 11211;
+        weighted = weighted || server.weight > 1;  // one such server switches the whole ring
+    }
+    const std::uint64_t total =
+        detail::total_weight(servers, std::numeric_limits<std::uint64_t>::max());
+    detail::KetamaBuilder builder;
+    for (const Server& server : servers) {
+        const NodeIndex node = builder.add_node(detail::address_of(server), server.weight);
+        const std::string label = detail::short_label(server.host, server.port);
+        if (weighted) {
+            detail::add_md5_points(builder, node, label,
+                                   detail::weighted_digests(server.weight, total, servers.size()));
+            continue;
+        }
+        builder.begin_points(node, 100);
+        for (int i = 0; i < 100; ++i) builder.add_point(hasher(detail::concat(label, "-", i)));
+    }
+    return builder.build(hasher);
+}
+
+}  // namespace shardring::compat

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardring/compat/parts/crc.hpp"
+#include "shardring/compat/parts/ketama.hpp"
+
+namespace shardring::compat {
+
+struct NginxHasher : detail::TextKeys<NginxHasher> {
+    [[nodiscard]] std::uint32_t operator()(std::string_view key) const {
+        if (key.empty())
+            detail::fail(ErrorCode::unsupported,
+                         "nginx sends an empty key round-robin, so it has no owner");
+        return detail::crc_32(key);
+    }
+};
+
+/// nginx's `hash KEY consistent`. Port 0 is a server written without one, such as "unix:/path".
+[[nodiscard]] inline Continuum<std::string, NginxHasher> nginx(const std::vector<Server>& servers) {
+    detail::ContinuumBuilder<std::string, NginxHasher> builder;
+    for (const Server& server : servers) {
+        detail::refuse_name(server, "nginx");
+        const bool is_socket = server.host.starts_with("unix:");
+        const bool has_port = server.port != 0 && !is_socket;
+        const std::string id = has_port ? detail::address_of(server) : server.host;
+        if (server.weight == 0)
+            detail::fail(ErrorCode::bad_weight, "server ", detail::quote(id),
+                         " has weight 0; nginx takes 1 or more");
+
+        const std::uint32_t label = detail::crc_32(server.host.substr(is_socket ? 5 : 0) + '\0' +
+                                                   (has_port ? detail::concat(server.port) : ""));
+        const std::uint64_t count = std::uint64_t{160} * server.weight;
+        builder.begin_points(builder.add_node(id, server.weight), count);
+        std::uint32_t point = 0;
+        for (std::uint64_t i = 0; i < count; ++i) {
+            point = detail::crc_32(detail::view_of(detail::little_endian(point)), label);
+            builder.add_point(point);
+        }
+    }
+    return builder.build();
+}
+
+}  // namespace shardring::compat

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/md5.hpp"
+#include "shardring/compat/parts/soft_float.hpp"
+#include "shardring/core/hash_tag.hpp"
+
+// What the memcached clients share. Their nodes are "host:port", in the order given.
+namespace shardring {
+namespace compat {
+
+struct Server {
+    /// As it is written in the other system's configuration. It is never resolved.
+    std::string host;
+    std::uint16_t port = 11211;
+    std::uint32_t weight = 1;
+    /// twemproxy: the server's name, which is then its id. spymemcached: the host name that
+    /// resolves to `host`. The others have no names.
+    std::string name{};
+};
+
+enum class KeyHash { md5, one_at_a_time, fnv1a_64 };
+
+class KetamaHasher : public detail::TextKeys<KetamaHasher> {
+public:
+    /// `tag` is empty, or an opener and a closer.
+    explicit KetamaHasher(KeyHash function = KeyHash::md5, std::string_view tag = {})
+        : function_(function), tagged_(!tag.empty()) {
+        if (tagged_ && tag.size() != 2)
+            detail::fail(ErrorCode::bad_argument, "the hash tag ", detail::quote(tag),
+                         " is not two bytes");
+        tag.copy(tag_.data(), tag_.size());
+    }
+
+    [[nodiscard]] std::uint32_t operator()(std::string_view key) const {
+        if (tagged_) key = hash_tag(key, tag_[0], tag_[1]);
+        if (function_ == KeyHash::md5) return detail::Md5::of(key)[0];
+        const auto widen = [](char byte) {
+            return static_cast<std::uint32_t>(detail::sign_extended(byte));
+        };
+        if (function_ == KeyHash::fnv1a_64) {
+            std::uint32_t hash = 0x84222325;  // only the low half is ever used
+            for (const char byte : key) hash = (hash ^ widen(byte)) * 0x1b3;
+            return hash;
+        }
+        std::uint32_t hash = 0;
+        for (const char byte : key) {
+            hash = (hash + widen(byte)) * 1025;
+            hash ^= hash >> 6;
+        }
+        hash *= 9;
+        return (hash ^ (hash >> 11)) * 32769;
+    }
+
+    [[nodiscard]] std::string_view settings() const {
+        return {tag_.data(), tagged_ ? tag_.size() : 0};
+    }
+
+private:
+    KeyHash function_;
+    bool tagged_;
+    std::array<char, 2> tag_{};
+};
+
+using Ketama = Continuum<std::string, KetamaHasher>;
+
+}  // namespace compat
+
+namespace detail {
+
+using KetamaBuilder = ContinuumBuilder<std::string, compat::KetamaHasher>;
+
+[[nodiscard]] inline std::string address_of(const compat::Server& server) {
+    if (server.host.empty()) fail(ErrorCode::empty_id, "a server has no host");
+    return concat(server.host, ":", server.port);
+}
+
+[[nodiscard]] inline std::string short_label(std::string_view host, std::uint16_t port) {
+    return port == 11211 ? std::string(host) : concat(host, ":", port);
+}
+
+inline void refuse_name(const compat::Server& server, std::string_view system) {
+    if (!server.name.empty())
+        fail(ErrorCode::unsupported, "server ", quote(server.name), " has a name, which ", system,
+             " has no use for");
+}
+
+[[nodiscard]] inline std::uint64_t total_weight(const std::vector<compat::Server>& servers,
+                                                std::uint64_t limit) {
+    std::uint64_t total = 0;
+    for (const compat::Server& server : servers) total += server.weight;
+    if (total > limit || (total == 0 && !servers.empty()))
+        fail(ErrorCode::bad_weight, "the weights add up to ", total, "; this system takes 1 to ",
+             limit);
+    return total;
+}
+
+/// In single precision and in this order, which gives 39 and not 40 for 25 equal servers.
+[[nodiscard]] inline std::uint64_t weighted_digests(std::uint64_t weight, std::uint64_t total,
+                                                    std::uint64_t servers) {
+    return (Binary32(weight) / Binary32(total) * Binary32(160) / Binary32(4) * Binary32(servers))
+        .floor();
+}
+
+/// Four points from the MD5 of each of "label-0", "label-1" and so on.
+inline void add_md5_points(KetamaBuilder& builder, NodeIndex node, std::string_view label,
+                           std::uint64_t digests) {
+    builder.begin_points(node, 4 * digests);
+    for (std::uint64_t i = 0; i < digests; ++i) {
+        for (const std::uint32_t word : Md5::of(concat(label, "-", i))) builder.add_point(word);
+    }
+}
+
+}  // namespace detail
+}  // namespace shardring

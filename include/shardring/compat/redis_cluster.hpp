@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/crc.hpp"
+#include "shardring/core/hash_tag.hpp"
+#include "shardring/placement/parts/slotted.hpp"
+
+namespace shardring::compat {
+
+inline constexpr std::uint32_t redis_slot_count = 16384;
+
+/// What CLUSTER KEYSLOT answers.
+[[nodiscard]] inline std::uint32_t redis_slot(std::string_view key) {
+    return detail::crc_16(hash_tag(key)) % redis_slot_count;
+}
+
+/// The slot is the top 14 bits of a hash, so a partition is a slot.
+struct RedisHasher : detail::TextKeys<RedisHasher> {
+    [[nodiscard]] std::uint32_t operator()(std::string_view key) const {
+        return redis_slot(key) << 18;
+    }
+};
+
+/// The slot table in a CLUSTER NODES reply. Its nodes are the "ip:port" of the masters; one that
+/// is failed or has no address counts only if it lists slots. A migrating slot is still its
+/// source's.
+class RedisCluster : public Slotted<std::string, RedisHasher> {
+public:
+    explicit RedisCluster(std::string_view cluster_nodes) : Slotted({}) {
+        detail::ContinuumBuilder<std::string, RedisHasher> masters;
+        std::vector<NodeIndex> owners(redis_slot_count, no_node);
+        const std::vector<std::string_view> lines = split(cluster_nodes, "\r\n");
+        if (lines.empty()) detail::fail(ErrorCode::bad_format, "the CLUSTER NODES text is empty");
+        for (const std::string_view line : lines) {
+            const std::vector<std::string_view> fields = split(line, " \t");
+            if (fields.empty()) continue;
+            if (fields.size() < 8 || fields[1].find(':') == std::string_view::npos ||
+                !fields[7].ends_with("connected")) {
+                detail::fail(ErrorCode::bad_format, detail::quote(line),
+                             " is not a line of CLUSTER NODES");
+            }
+            const std::vector<std::string_view> flags = split(fields[2], ",");
+            const auto is = [&flags](std::string_view flag) {
+                return std::find(flags.begin(), flags.end(), flag) != flags.end();
+            };
+            if (fields.size() == 8 && (!is("master") || is("fail") || is("noaddr"))) continue;
+            const NodeIndex node =
+                masters.add_distinct_node(std::string(fields[1].substr(0, fields[1].find('@'))));
+            for (std::size_t i = 8; i < fields.size(); ++i) {
+                if (!fields[i].starts_with('[')) claim(fields[i], node, owners);
+            }
+        }
+        set_slots(masters.membership(), owners);
+    }
+
+private:
+    static std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+        std::vector<std::string_view> words;
+        for (std::size_t start = 0;
+             (start = text.find_first_not_of(separators, start)) != std::string_view::npos;
+             start += words.back().size()) {
+            words.push_back(text.substr(start, text.find_first_of(separators, start) - start));
+        }
+        return words;
+    }
+
+    static void claim(std::string_view entry, NodeIndex node, std::vector<NodeIndex>& owners) {
+        const std::size_t dash = entry.find('-');
+        const auto first = detail::parse_integer<std::uint32_t>(entry.substr(0, dash));
+        const auto last = dash == std::string_view::npos
+                              ? first
+                              : detail::parse_integer<std::uint32_t>(entry.substr(dash + 1));
+        if (!first || !last || *first > *last || *last >= redis_slot_count) {
+            detail::fail(ErrorCode::bad_format, detail::quote(entry),
+                         " is not a slot or a range of slots from 0 to 16383");
+        }
+        for (std::uint32_t slot = *first; slot <= *last; ++slot) {
+            if (owners[slot] != no_node)
+                detail::fail(ErrorCode::bad_format, "slot ", slot, " is listed twice");
+            owners[slot] = node;
+        }
+    }
+};
+
+}  // namespace shardring::compat
