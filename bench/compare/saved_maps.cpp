@@ -1,0 +1,201 @@
+#include "saved_maps.hpp"
+
+#include <map>
+#include <shardring/planning/moved_ranges.hpp>
+#include <shardring/planning/text_table.hpp>
+#include <shardring/store/attempt.hpp>
+#include <shardring/store/json.hpp>
+#include <utility>
+
+#include "builtin_hasher.hpp"
+#include "key_list.hpp"
+
+namespace bench {
+namespace {
+
+using namespace shardring;
+using Node = std::string;
+
+/// What moves, in a form that prints as a table or as JSON.
+struct Diff {
+    struct Move {
+        std::string from;
+        std::string to;
+        Json amount;
+    };
+
+    std::string summary;
+    /// What each move's amount is.
+    std::string unit;
+    std::vector<Move> moves{};
+    Json figures = Json::object();
+};
+
+template <class Work>
+void naming_file(const std::string& path, Work work) {
+    if (const auto error = detail::attempt(ErrorCode::bad_format, work))
+        detail::fail(error->code(), detail::printable(path), ": ", error->cause());
+}
+
+template <class Before, class After>
+Diff diff_arcs(const Before& before, const After& after) {
+    std::map<std::pair<Node, Node>, detail::HashCount<std::uint64_t>> flows;
+    const auto ranges = moved_ranges(before, after);
+    for (const auto& range : ranges) flows[{range.from, range.to}].add(range.first, range.last);
+    const double fraction = moved_fraction(before, after);
+    Diff diff{detail::concat(detail::percent(fraction, 2), " of the hash space moves, in ",
+                             ranges.size(), " ranges"),
+              "fraction"};
+    diff.figures = {{"moved_fraction", fraction}, {"ranges", ranges.size()}};
+    for (const auto& [nodes, count] : flows)
+        diff.moves.push_back({nodes.first, nodes.second, count.fraction()});
+    return diff;
+}
+
+template <class Key>
+class MapPair {
+public:
+    using Map = AnyDistributor<Key, Node>;
+
+    MapPair(const SavedMaps& request, const Json& before, const Json& after)
+        : before_(read(request.before, before)), after_(read(request.after, after)) {}
+
+    template <class Keys>
+    [[nodiscard]] Diff on_keys(const Keys& keys) const {
+        const Movement<Node> moves = movement(before_, after_, keys);
+        Diff diff{detail::concat(moves.moved, " of ", moves.total, " keys move (",
+                                 detail::percent(moves.fraction(), 2), "), ",
+                                 moves.between_unchanged, " of them between unchanged nodes"),
+                  "keys"};
+        if (moves.unowned_before + moves.unowned_after > 0) {
+            diff.summary += detail::concat("; ", moves.unowned_before, " have no owner before and ",
+                                           moves.unowned_after, " after");
+        }
+        diff.figures = {{"keys", moves.total},
+                        {"moved", moves.moved},
+                        {"moved_fraction", moves.fraction()},
+                        {"between_unchanged", moves.between_unchanged},
+                        {"unowned_before", moves.unowned_before},
+                        {"unowned_after", moves.unowned_after}};
+        for (const Flow<Node>& flow : moves.flows)
+            diff.moves.push_back({flow.from, flow.to, flow.count});
+        return diff;
+    }
+
+    [[nodiscard]] Diff exactly() const {
+        std::optional<Diff> diff;
+        with_arcs(before_, [&](const auto& before) {
+            with_arcs(after_, [&](const auto& after) { diff = diff_arcs(before, after); });
+        });
+        with_both<Modulo<Node, BuiltinHasher>>([&](const auto& before, const auto& after) {
+            diff = {detail::concat(detail::percent(moved_fraction(before, after), 2),
+                                   " of the hash space moves"),
+                    "fraction"};
+            diff->figures["moved_fraction"] = moved_fraction(before, after);
+        });
+        with_both<RangeMap<Key, Node>>([&](const auto& before, const auto& after) {
+            diff = {"", "range"};
+            for (const auto& move : moved_ranges(before, after))
+                diff->moves.push_back({move.from, move.to,
+                                       json_text(KeyRange<Key>{move.start, move.end}.to_string())});
+            diff->summary = detail::concat("key ranges that move: ", diff->moves.size());
+        });
+        const auto diff_entries = [&](const auto& before, const auto& after) {
+            if (!before.same_fallback(after)) return;
+            diff = {"", "key"};
+            for (const auto& move : moved_ranges(before, after))
+                diff->moves.push_back({move.from, move.to, KeyCodec<Key>::write(move.key)});
+            diff->summary = detail::concat("entries that move: ", diff->moves.size());
+        };
+        with_both<Directory<Key, Node>>(diff_entries);
+        with_both<Directory<Key, Node, Map>>(diff_entries);
+        if (!diff)
+            detail::fail(
+                ErrorCode::unsupported,
+                "these two maps have no exact diff; add --keys FILE to compare them on keys");
+        return *diff;
+    }
+
+    [[nodiscard]] double ideal() const { return ideal_fraction(before_, after_); }
+
+private:
+    static Map read(const std::string& path, const Json& json) {
+        std::optional<Map> map;
+        naming_file(path, [&] {
+            map = detail::read_map<Map>(JsonView(json), BasicLoadOptions<Node, BuiltinHasher>{});
+        });
+        return map.value();
+    }
+
+    template <class Use>
+    static void with_arcs(const Map& map, Use use) {
+        using Table = Slotted<Node, BuiltinHasher>;
+        if (const auto* ring = map.template target<Ring<Node, BuiltinHasher>>()) use(*ring);
+        for (const Table* table : std::initializer_list<const Table*>{
+                 map.template target<Maglev<Node, BuiltinHasher>>(),
+                 map.template target<Partitions<Node, BuiltinHasher>>(),
+                 map.template target<PartitionTable<Node, BuiltinHasher>>()}) {
+            if (table != nullptr) use(*table);
+        }
+    }
+
+    template <class D, class Use>
+    void with_both(Use use) const {
+        const D* before = before_.template target<D>();
+        const D* after = after_.template target<D>();
+        if (before != nullptr && after != nullptr) use(*before, *after);
+    }
+
+    Map before_;
+    Map after_;
+};
+
+std::string print(const Diff& diff, double ideal, bool as_json) {
+    Json json = diff.figures;
+    json["ideal_fraction"] = ideal;
+    json["moves"] = Json::array();
+    std::vector<std::vector<std::string>> rows{{"from", "to", diff.unit}};
+    for (const Diff::Move& move : diff.moves) {
+        json["moves"].push_back(
+            {{"from", json_text(move.from)}, {"to", json_text(move.to)}, {diff.unit, move.amount}});
+        const Json& amount = move.amount;
+        rows.push_back({move.from, move.to,
+                        amount.is_number_float()
+                            ? detail::percent(amount.get<double>(), 3)
+                            : (amount.is_string() ? amount.get<std::string>() : amount.dump())});
+    }
+    if (as_json) return json.dump(2) + "\n";
+    return detail::concat(diff.summary, "; the ideal for these weights is ",
+                          detail::percent(ideal, 2), "\n",
+                          diff.moves.empty() ? "" : "\n" + detail::text_table(rows));
+}
+
+Json parse_file(const std::string& path) {
+    const std::string text = detail::read_file(path, LoadOptions<Ring<Node>>{}.max_bytes);
+    Json json;
+    naming_file(path, [&] { json = detail::parse_json(text); });
+    return json;
+}
+
+}  // namespace
+
+std::string compare_saved_maps(const SavedMaps& request) {
+    const Json before = parse_file(request.before);
+    const Json after = parse_file(request.after);
+    const auto has_integer_keys = [](const Json& map) {
+        return map.contains("key") && map["key"] == KeyCodec<std::int64_t>::type();
+    };
+    if (request.integer_keys || has_integer_keys(before) || has_integer_keys(after)) {
+        const MapPair<std::int64_t> maps(request, before, after);
+        return print(request.keys ? maps.on_keys(KeyList::read(*request.keys, true).integers())
+                                  : maps.exactly(),
+                     maps.ideal(), request.json);
+    }
+    const MapPair<std::string> maps(request, before, after);
+    if (!request.keys) return print(maps.exactly(), maps.ideal(), request.json);
+    const KeyList keys = KeyList::read(*request.keys, false);
+    return print(maps.on_keys(std::vector<std::string>(keys.hashed().begin(), keys.hashed().end())),
+                 maps.ideal(), request.json);
+}
+
+}  // namespace bench

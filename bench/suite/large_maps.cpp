@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <shardring/placement/directory.hpp>
+#include <shardring/placement/range/splits.hpp>
+#include <shardring/planning/balancer.hpp>
+#include <shardring/routing/live.hpp>
+#include <unordered_map>
+
+#include "suite.hpp"
+
+namespace bench {
+namespace {
+
+using namespace shardring;
+using Chunks = RangeMap<std::int64_t, std::string>;
+using Tenants = Directory<std::string, std::string>;
+
+constexpr std::size_t tenant_count = 10'000'000;
+
+/// Short enough to need no memory outside its string.
+std::string tenant(std::uint64_t number) { return concat("tenant-", number % tenant_count); }
+
+void add_range_maps() {
+    const auto million = lazy(
+        [] { return Chunks::presplit(node_names(100), even_splits<std::int64_t>(1'000'000)); });
+    add_timed("chunks/locate", [million](benchmark::State& state) {
+        const Chunks& map = million();
+        const auto& words = KeyPool::get().words;
+        time_each(state,
+                  [&](std::size_t i) { return &map.locate(static_cast<std::int64_t>(words[i])); });
+    });
+    add_timed("chunks/upper_bound", [million](benchmark::State& state) {
+        const Chunks& map = million();
+        std::vector<std::int64_t> cuts;
+        std::vector<NodeIndex> owners{map.chunk_owner(0)};
+        for (std::size_t chunk = 1; chunk < map.chunk_count(); ++chunk) {
+            cuts.push_back(*std::get<0>(map.chunk_range(chunk).start.fields()).value());
+            owners.push_back(map.chunk_owner(chunk));
+        }
+        const auto& words = KeyPool::get().words;
+        time_each(state, [&](std::size_t i) {
+            return &map.nodes()[owners[static_cast<std::size_t>(
+                std::upper_bound(cuts.begin(), cuts.end(), static_cast<std::int64_t>(words[i])) -
+                cuts.begin())]];
+        });
+    });
+    add_timed("chunks/apply 10000 moves", [million](benchmark::State& state) {
+        const Chunks& map = million();
+        BalancePlan<std::int64_t, std::string> plan;
+        for (std::size_t chunk = 0; chunk < map.chunk_count(); chunk += 100)
+            plan.moves.push_back(
+                {map.chunk_range(chunk), map.nodes()[map.chunk_owner(chunk)], "node-7"});
+        while (state.KeepRunning()) {
+            Chunks copy = map;
+            apply_plan(plan, copy);
+        }
+    });
+    add_timed("chunks/plan 100000 chunks", [](benchmark::State& state) {
+        // Half of the nodes are new and empty, so half of all bytes must move.
+        Chunks map = Chunks::presplit(node_names(50), even_splits<std::int64_t>(100'000));
+        map.set_members(node_names(100));
+        std::vector<std::uint64_t> bytes(map.chunk_count());
+        for (std::size_t chunk = 0; chunk < bytes.size(); ++chunk)
+            bytes[chunk] = detail::mix(chunk) % default_chunk_bytes;
+        while (state.KeepRunning())
+            state.counters["moves"] = static_cast<double>(plan_balance(map, bytes).moves.size());
+    });
+}
+
+void add_directories() {
+    const auto keys = lazy([] {
+        std::vector<std::string> list;
+        for (const std::uint64_t word : KeyPool::get().words) list.push_back(tenant(word));
+        return list;
+    });
+    const auto directory = lazy([] {
+        const auto names = node_names(100);
+        Tenants tenants(names);
+        for (std::size_t i = 0; i < tenant_count; ++i)
+            tenants.assign(tenant(i), names[i % names.size()]);
+        return tenants;
+    });
+    const auto table = lazy([] {
+        std::unordered_map<std::string, std::uint32_t> tenants;
+        for (std::uint32_t i = 0; i < tenant_count; ++i) tenants.emplace(tenant(i), i % 100);
+        return tenants;
+    });
+    add_timed("directory/locate", [=](benchmark::State& state) {
+        const Tenants& tenants = directory();
+        const auto& list = keys();
+        time_each(state, [&](std::size_t i) { return &tenants.locate(list[i]); });
+        state.counters["bytes_a_key"] = static_cast<double>(tenants.memory_bytes()) / tenant_count;
+    });
+    add_timed("directory/unordered_map", [=](benchmark::State& state) {
+        const auto& tenants = table();
+        const auto& list = keys();
+        time_each(state,
+                  [&](std::size_t i) { return std::uintptr_t{tenants.find(list[i])->second}; });
+        // The least that it can need: an entry, a link, and the buckets.
+        state.counters["bytes_a_key"] =
+            static_cast<double>(sizeof(*tenants.begin()) + sizeof(void*)) +
+            static_cast<double>(sizeof(void*) * tenants.bucket_count()) / tenant_count;
+    });
+    add_timed("directory/move one tenant in Live", [=](benchmark::State& state) {
+        Live<Tenants> live(directory());
+        for (std::uint64_t i = 0; state.KeepRunning(); ++i)
+            live.update(
+                [i](Tenants& tenants) { tenants.assign(tenant(detail::mix(i)), "node-1"); });
+    });
+}
+
+}  // namespace
+
+void add_large_maps() {
+    add_range_maps();
+    add_directories();
+}
+
+}  // namespace bench
