@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/placement/parts/replicas.hpp"
 #include "shardring/planning/moved_ranges.hpp"
 #include "shardring/planning/moved_replicas.hpp"
 

@@ -20,7 +20,7 @@
 
 namespace shardring {
 
-struct LoadOptions {
+struct ReportOptions {
     /// A node is skewed when its load is off its fair share by more than this fraction.
     double skew_threshold = 0.2;
     /// Above 1, the report from keys also counts each key on all its replicas.
@@ -100,7 +100,7 @@ inline void check_amount(double amount, std::string_view what) {
 template <HasNodes D>
 [[nodiscard]] auto summarise_loads(const D& distributor, std::span<const double> loads,
                                    std::span<const double> replica_loads,
-                                   const LoadOptions& options) {
+                                   const ReportOptions& options) {
     check_amount(options.skew_threshold, "the skew threshold");
     LoadReport<typename D::node_type> report;
     double total_weight = 0;
@@ -143,7 +143,7 @@ concept MeasuredLoads =
 /// From keys, each counted once.
 template <HasNodes D, KeysOf<D> Keys>
 [[nodiscard]] LoadReport<typename D::node_type> load_report(const D& distributor, Keys&& keys,
-                                                            const LoadOptions& options = {}) {
+                                                            const ReportOptions& options = {}) {
     using Node = typename D::node_type;
     constexpr bool replicates = Replicating<D, std::ranges::range_value_t<Keys>>;
     if (options.replicas > 1 && !replicates)
@@ -178,7 +178,7 @@ template <HasNodes D, KeysOf<D> Keys>
 /// From exact shares of the hash space, without keys.
 template <HasArcs D>
 [[nodiscard]] LoadReport<typename D::node_type> share_report(const D& distributor,
-                                                             const LoadOptions& options = {}) {
+                                                             const ReportOptions& options = {}) {
     return detail::summarise_loads(distributor, distributor.shares(), {}, options);
 }
 
@@ -187,7 +187,7 @@ template <HasArcs D>
 template <HasNodes D, detail::MeasuredLoads<typename D::node_type> Loads =
                           std::vector<std::pair<std::string, double>>>
 [[nodiscard]] LoadReport<typename D::node_type> measured_load_report(
-    const D& distributor, const Loads& measured, const LoadOptions& options = {}) {
+    const D& distributor, const Loads& measured, const ReportOptions& options = {}) {
     std::unordered_map<std::string, std::size_t> place_of;
     for (const auto& node : distributor.nodes())
         place_of.emplace(shardring::node_id(node), place_of.size());

@@ -23,8 +23,9 @@ inline constexpr Highest highest{};
 
 namespace detail {
 
+/// In this order: comparing an unrelated type could ask whether that converts to a bound.
 template <class T, class Field>
-concept MakesField = FieldValue<T, Field> && std::constructible_from<Field, const T&>;
+concept MakesField = std::constructible_from<Field, const T&> && FieldValue<T, Field>;
 
 template <class Field, MakesField<Field> T>
 [[nodiscard]] Field make_field(const T& value) {
@@ -148,10 +149,8 @@ public:
         return detail::is_compound<Key> ? detail::concat("(", text, ")") : text;
     }
 
-    friend std::weak_ordering operator<=>(const Bound& a, const Bound& b) {
-        return a.compare(b) <=> 0;
-    }
-    friend bool operator==(const Bound& a, const Bound& b) { return a.compare(b) == 0; }
+    std::weak_ordering operator<=>(const Bound& other) const { return compare(other) <=> 0; }
+    bool operator==(const Bound& other) const { return compare(other) == 0; }
 
 private:
     [[nodiscard]] int compare(const Bound& other) const {

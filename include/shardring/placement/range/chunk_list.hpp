@@ -134,20 +134,16 @@ private:
 
     template <class IsPassed>
     [[nodiscard]] std::size_t count_cuts(IsPassed is_passed) const {
+        const Cut* first = cuts_.data();
+        std::size_t left = cuts_.size();
         if constexpr (std::is_trivially_copyable_v<Cut> && sizeof(Cut) <= 8) {
-            // Without a branch to mispredict, and with both possible next probes on their way.
-            if (cuts_.empty()) return 0;
-            std::size_t base = 0;
-            for (std::size_t left = cuts_.size(); left > 1; left -= left / 2) {
-                prefetch(&cuts_[base + left / 4]);
-                prefetch(&cuts_[base + left / 2 + left / 4]);
-                base += left / 2 * static_cast<std::size_t>(is_passed(cuts_[base + left / 2]));
-            }
-            return base + (is_passed(cuts_[base]) ? 1U : 0U);
-        } else {
-            return static_cast<std::size_t>(
-                std::partition_point(cuts_.begin(), cuts_.end(), is_passed) - cuts_.begin());
+            // The first probes hit the cache, so a select beats a branch. Later ones miss it, and
+            // there a guessed branch at least starts the next load.
+            for (int probe = 0; probe < 11 && left > 1; ++probe, left -= left / 2)
+                first = is_passed(first[left / 2]) ? first + left / 2 : first;
         }
+        return static_cast<std::size_t>(std::partition_point(first, first + left, is_passed) -
+                                        cuts_.data());
     }
 
     NodeIndex first_owner_ = no_node;
