@@ -1,0 +1,95 @@
+include(Catch)
+
+add_library(test_support OBJECT support/check.cpp)
+target_link_libraries(test_support PUBLIC shardring_own Catch2::Catch2WithMain)
+target_compile_definitions(test_support PUBLIC TESTS_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# Passes a definition to the tests where `condition` holds, and lists `test` as skipped elsewhere.
+macro(shardring_optional test package definition libraries)
+  if(${ARGN})
+    target_compile_definitions(test_support PUBLIC ${definition})
+    target_link_libraries(test_support PUBLIC ${libraries})
+  else()
+    shardring_skip(${test} ${package})
+  endif()
+endmacro()
+shardring_optional(store/jq jq HAVE_JQ "" JQ)
+shardring_optional(integration/redis "redis-server 7 and libhiredis-dev" HAVE_REDIS peer::hiredis
+                   REDIS_SERVER AND TARGET peer::hiredis)
+shardring_optional(integration/libmemcached libmemcached-dev HAVE_LIBMEMCACHED peer::memcached
+                   TARGET peer::memcached)
+shardring_optional(integration/twemproxy "nutcracker and memcached" [[NUTCRACKER="${NUTCRACKER}"]] ""
+                   NUTCRACKER AND MEMCACHED)
+shardring_optional(integration/nginx nginx-light [[NGINX="${NGINX}"]] "" NGINX)
+shardring_optional(compat/openssl "libssl-dev and zlib1g-dev" HAVE_OPENSSL_AND_ZLIB "peer::crypto;peer::z"
+                   TARGET peer::crypto AND TARGET peer::z)
+
+# The tests of some folders as one translation unit, so that each template is compiled once.
+function(shardring_tests name)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  shardring_program(${name} ${sources} LINK test_support nlohmann_json::nlohmann_json)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+shardring_tests(store_tests store migration)
+shardring_tests(compat_tests compat)
+shardring_tests(placement_tests core placement routing planning)
+shardring_tests(fault_tests faults)
+shardring_tests(thread_tests threads)
+# Inlined into its callers, a replaced operator delete draws false warnings.
+set_source_files_properties(faults/allocator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+foreach(name store_tests compat_tests placement_tests fault_tests thread_tests)
+  catch_discover_tests(${name} TEST_SPEC "~[large]~[vectors]" PROPERTIES LABELS ${name})
+endforeach()
+foreach(name store_tests placement_tests)
+  catch_discover_tests(${name} TEST_SPEC "[large]" PROPERTIES LABELS large COST 50)
+endforeach()
+catch_discover_tests(compat_tests TEST_SPEC "[vectors]" PROPERTIES LABELS vectors)
+
+shardring_program(golden mapping/golden.cpp)
+add_test(NAME mapping/golden COMMAND golden ${CMAKE_CURRENT_SOURCE_DIR}/mapping)
+
+# The code in the manual, compiled beside the store's tests.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT docs_test.cpp DEPENDS docs/extract.awk ${pages}
+  COMMAND awk -v output=docs_test.cpp -f ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.awk ${pages})
+target_sources(store_tests PRIVATE docs_test.cpp)
+target_include_directories(store_tests PRIVATE .)
+
+function(shardring_script name)
+  add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS script ENVIRONMENT
+    "CXX=${CMAKE_CXX_COMPILER};XXHASH=${shardring_xxhash_dir};MAPS=${CMAKE_CURRENT_SOURCE_DIR}/store/format_1")
+endfunction()
+
+foreach(check wrong_types xxhash hygiene no_exceptions)
+  shardring_script(headers/${check} headers/check.sh ${check})
+endforeach()
+
+set(ways find_package cpack add_subdirectory include)
+foreach(way_and_tool "FetchContent;git" "pkg-config;pkg-config")
+  list(GET way_and_tool 0 way)
+  list(GET way_and_tool 1 tool)
+  find_program(${tool}_PROGRAM ${tool})
+  if(${tool}_PROGRAM)
+    list(APPEND ways ${way})
+  else()
+    shardring_skip(consumer/${way} ${tool})
+  endif()
+endforeach()
+foreach(way ${ways})
+  shardring_script(consumer/${way} consumer/check.sh ${way} ${PROJECT_VERSION})
+endforeach()
+
+if(SHARDRING_BUILD_COMPARE)
+  foreach(check table key_files bad_input saved_maps)
+    shardring_script(compare/${check} compare/check.sh $<TARGET_FILE:shardring-compare> ${check})
+    set_tests_properties(compare/${check} PROPERTIES LABELS compare)
+  endforeach()
+endif()
+
+option(SHARDRING_BUILD_FUZZER "Build the libFuzzer targets (clang only)" OFF)
+if(SHARDRING_BUILD_FUZZER)
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+enable_testing()
+
+if(WAY STREQUAL "add_subdirectory")
+  add_subdirectory(${FROM} shardring)
+elseif(WAY STREQUAL "FetchContent")
+  include(FetchContent)
+  FetchContent_Declare(shardring GIT_REPOSITORY ${FROM} GIT_TAG main)
+  FetchContent_MakeAvailable(shardring)
+else()
+  find_package(shardring 0.1 REQUIRED)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE shardring::shardring)

@@ -1,0 +1,38 @@
+#include <fstream>
+#include <shardring/compat/elasticsearch.hpp>
+#include <shardring/compat/redis_cluster.hpp>
+#include <shardring/compat/vitess.hpp>
+#include <sstream>
+
+#include "../../bench/compare/key_list.hpp"
+#include "../../examples/support/scratch.hpp"
+#include "fuzz.hpp"
+
+void fuzz::parsers(std::string_view input) {
+    using namespace shardring;
+    unless_refused([&] {
+        const compat::RedisCluster cluster(input);
+        const std::string* owner = cluster.try_locate(input);
+        require(owner == nullptr || cluster.contains(*owner));
+    });
+    unless_refused([&] {
+        std::istringstream words{std::string(input)};
+        const auto keyspace =
+            compat::vitess<compat::VitessXxhash>({std::istream_iterator<std::string>(words), {}});
+        require(keyspace.positions().back() == ~std::uint64_t{0});
+    });
+    unless_refused([&] { static_cast<void>(compat::elasticsearch_hash(input)); });
+    require(detail::from_hex(detail::to_hex(input)) == input);
+
+    static const local::Scratch scratch;
+    std::ofstream(scratch / "keys", std::ios::binary) << input;
+    for (const bool integers : {false, true}) {
+        unless_refused([&] {
+            const auto keys = bench::KeyList::read(scratch / "keys", integers);
+            for (const std::string_view key : keys.hashed())
+                require(integers
+                            ? key.size() == 8
+                            : !key.empty() && key.find_first_of("\r\n") == std::string_view::npos);
+        });
+    }
+}

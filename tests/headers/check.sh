@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# What the headers promise to the code around them. Usage: check.sh CHECK
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+include=$here/../../include
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+compile() { "$CXX" -std=c++20 -I "$include" -idirafter "${XXHASH:-.}" -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror "$@"; }
+fail() { echo "$*" >&2 && exit 1; }
+
+# Each wrong type gives one error, whose notes say what is wanted.
+wrong_types() {
+    while IFS='|' read -r code words; do
+        printf '#include <functional>\n#include <shardring/placement/ring.hpp>\nvoid f() { %s; }\n' "$code" >wrong.cpp
+        if compile -fsyntax-only wrong.cpp 2>errors; then fail "compiles: $code"; fi
+        [ "$(grep -c 'error:' errors)" = 1 ] && grep -q "$words" errors || fail "$code: $(cat errors)"
+    done <<'END'
+(void)shardring::Ring<int>().locate(1.5)|floating point and pointers are not keys
+(void)shardring::Ring<int>().locate(true)|a key is text
+shardring::Ring<std::string_view>* ring [[maybe_unused]]|would dangle
+shardring::Ring<int, std::hash<std::string_view>>* ring [[maybe_unused]]|std::hash differs
+END
+}
+
+# A user's own xxHash, before or after ours, in two translation units.
+xxhash() {
+    local ours='#include <shardring/core/xxhash.hpp>' theirs='#include <xxhash.h>' setting
+    local same='(XXH3_64bits("abc", 3) == 0x78af5f94892f3950 && shardring::Xxh3{}("abc") == 0x78af5f94892f3950)'
+    for setting in XXH_INLINE_ALL XXH_STATIC_LINKING_ONLY USER_PLAIN; do
+        printf '%s\n' "#define $setting" "$theirs" "$ours" "bool first() { return $same; }" >first.cpp
+        printf '%s\n' "$ours" "#define $setting" "$theirs" 'bool first();' "int main() { return first() && $same ? 0 : 1; }" >second.cpp
+        compile first.cpp second.cpp -o both
+        ./both
+    done
+    mkdir old
+    echo '#define XXH_VERSION_NUMBER 704' >old/xxhash.h
+    if compile -I old -fsyntax-only first.cpp 2>errors; then fail "xxHash 0.7 is accepted"; fi
+    grep -q 'needs xxHash 0.8.0' errors
+}
+
+# Our macros are the version's; a folder includes only those that it may.
+hygiene() {
+    cd "$include/shardring"
+    if grep -rhE '^#\s*define' . | grep -v -e SHARDRING_VERSION -e XXH_INLINE_ALL; then fail "a macro leaks"; fi
+    while read -r folder allowed; do
+        if grep -rE '^#include "' "$folder" | grep -vE "\"shardring/($allowed)/"; then fail "$folder includes too much"; fi
+    done <<'END'
+core core
+placement core|placement
+routing core|placement|routing
+planning core|placement|planning
+compat core|placement|compat
+store core|placement|routing|planning|store
+END
+    [ "$(grep -rl '<xxhash.h>' .)" = ./core/xxhash.hpp ] || fail "xxhash.h is included twice"
+    if grep -rlE '<(nlohmann|hiredis)/' . | grep -v '^./store/'; then fail "an optional dependency outside store/"; fi
+}
+
+no_exceptions() {
+    printf '%s\n' '#include <shardring/shardring.hpp>' 'int main() {' \
+        'const shardring::AnyDistributor<int, int> any = shardring::Ring<int>();' 'return any.locate(1); }' >abort.cpp
+    compile -fno-exceptions -fno-rtti abort.cpp -o abort
+    if (ulimit -c 0 && ./abort) 2>errors; then fail "no abort"; fi
+    grep 'shardring: there is no node' errors
+}
+
+# Slow, so only .ci/run calls it.
+alone() {
+    export -f compile
+    export include
+    find "$include" -name '*.hpp' -print0 |
+        xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" bash -c 'echo "#include \"$0\"" | compile -fsyntax-only -x c++ -'
+}
+
+"$1"

@@ -1,0 +1,177 @@
+#pragma once
+
+#include "../support/samples.hpp"
+#include "memory_shards.hpp"
+
+namespace test {
+
+/// One seeded history of migrations, on one thread. Between any two of a migrator's calls, routers
+/// with old maps send and retry requests, time passes, a shard or the store fails before or after
+/// doing its work, or the migrator pauses while another takes over.
+template <class D>
+class Simulation {
+public:
+    Simulation(std::uint64_t seed, MemoryShards& shards) : random_(seed), shards_(shards) {}
+
+    /// Migrates through `maps` in turn, aborting some. Returns the first fault; empty for none.
+    std::string run(const std::vector<D>& maps, Replication replication = {}) {
+        shared_.create(Layout<D>(maps.front(), replication), {});
+        versions_.push_back(shared_.read());
+        for (const std::string& key : keys_) {
+            acknowledged_[key] = new_row(key);
+            for (const std::string& node : versions_[0].map.place(key).nodes)
+                shards_.store(node, acknowledged_[key]);
+        }
+        shards_.on_write = [this](const Row& row) {
+            const auto* plan = newest().map.plan();
+            if (plan == nullptr || plan->transfer_of(row.key) == 0)
+                note_fault("the migrator touched ", row.key);
+        };
+        shards_.on_call = store_->on_call = [this] { interleave(); };
+        for (std::size_t i = 1; i < maps.size() && fault_.empty(); ++i) {
+            quiet_ = true;
+            migrator().begin([&](D& map) { map = maps[i]; }, "simulated");
+            quiet_ = false;
+            faults_left_ = random_.below(6);
+            for (int attempt = 0; newest().map.plan() != nullptr && fault_.empty(); ++attempt) {
+                if (attempt == 20) note_fault("the migration does not end");
+                act_as_migrator();
+            }
+            check_every_shard();
+        }
+        return fault_;
+    }
+
+private:
+    struct Router {
+        std::size_t version_index = 0;
+        /// The request in flight: it may reach its holders much later than it was routed.
+        std::optional<Row> row;
+        Access access = Access::read;
+        Placement<std::string> placement;
+        std::size_t reached = 0;
+    };
+
+    template <class... Parts>
+    void note_fault(const Parts&... parts) {
+        if (fault_.empty()) fault_ = concat(parts...);
+    }
+
+    Migrator<D, MemoryShards> migrator() {
+        return {shared_, shards_, {.slices = 2, .batch_rows = 3, .catch_up_batches = 2}};
+    }
+
+    void act_as_migrator() {
+        try {
+            auto acting = migrator();
+            random_.one_in(5) ? acting.abort() : acting.resume();
+        } catch (const Error& error) {
+            if (error.code() != ErrorCode::io_failure && error.code() != ErrorCode::fenced)
+                note_fault(error.what());
+        }
+    }
+
+    const Versioned<Layout<D>>& newest() {
+        const bool was_quiet = std::exchange(quiet_, true);
+        if (auto newer = shared_.read_after(versions_.back()))
+            versions_.push_back(std::move(*newer));
+        quiet_ = was_quiet;
+        return versions_.back();
+    }
+
+    void interleave() {
+        if (quiet_) return;
+        shards_.clock->sleep_for(std::chrono::milliseconds(random_.below(5)));
+        for (std::size_t steps = random_.below(4); steps > 0; --steps)
+            step(random_.below(routers_.size()));
+        if (faults_left_ == 0 || !random_.one_in(40)) return;
+        --faults_left_;
+        if (random_.one_in(2)) throw Error(ErrorCode::io_failure, "killed");
+        act_as_migrator();
+    }
+
+    Row new_row(const std::string& key) {
+        if (random_.one_in(4)) return {key};
+        const std::int64_t now = shards_.clock->wall().time_since_epoch().count();
+        return {key, concat(random_.next()),
+                random_.pick(std::array<std::int64_t, 4>{0, 0, now + random_.between(1, 200),
+                                                         now + 3'600'000})};
+    }
+
+    void route_again(Router& router) {
+        router.placement = versions_[router.version_index].map.place(router.row->key);
+        router.reached = 0;
+    }
+
+    /// Each router has its own keys, so what it last wrote is what it must read.
+    void step(std::size_t own) {
+        Router& router = routers_[own];
+        if (!router.row) {
+            const std::string& key =
+                keys_[random_.below(keys_.size() / routers_.size()) * routers_.size() + own];
+            router.access = random_.one_in(2) ? Access::read : Access::write;
+            router.row = new_row(key);
+            return route_again(router);
+        }
+        Row& row = *router.row;
+        const Names& holders = router.placement.nodes;
+        const std::string node =
+            router.access == Access::read ? random_.pick(holders) : holders[router.reached];
+        if (shards_.serve(node,
+                          {versions_[router.version_index].version, router.placement.transfer},
+                          router.access, row) != Verdict::ok) {
+            static_cast<void>(newest());
+            router.version_index +=
+                random_.below(versions_.size() - router.version_index);  // the store may be behind
+            return route_again(router);
+        }
+        if (router.access == Access::write && ++router.reached < holders.size()) return;
+        if (router.access == Access::write) acknowledged_[row.key] = row;
+        if (!is_acknowledged(row)) note_fault("a wrong read of ", row.key);
+        router.row.reset();
+    }
+
+    bool is_acknowledged(const Row& found) {
+        const Row expected = shards_.unless_expired(acknowledged_[found.key]);
+        const Row row = shards_.unless_expired(found);
+        return row.value == expected.value && row.expires_at == expected.expires_at;
+    }
+
+    void check_every_shard() {
+        for (std::size_t own = 0; own < routers_.size(); ++own) {
+            for (int attempt = 0;
+                 routers_[own].row && routers_[own].access == Access::write && fault_.empty();
+                 ++attempt) {
+                if (attempt == 1000) note_fault("a write is refused for ever");
+                step(own);
+            }
+        }
+        for (const std::string& key : keys_) {
+            const Names holders = newest().map.place(key).nodes;
+            for (const std::string& node : holders) {
+                if (!is_acknowledged(shards_.row_of(node, key)))
+                    note_fault(key, " is wrong on ", node);
+            }
+            for (const auto& shard : shards_.shards) {
+                if (std::count(holders.begin(), holders.end(), shard.first) == 0 &&
+                    shards_.row_of(shard.first, key).value)
+                    note_fault(key, " is left on ", shard.first);
+            }
+        }
+    }
+
+    Random random_;
+    MemoryShards& shards_;
+    std::shared_ptr<MemoryStore> store_ = std::make_shared<MemoryStore>();
+    SharedMap<Layout<D>> shared_{store_, {.clock = shards_.clock, .whole_every = 16}};
+    /// Those that some router has fetched.
+    std::vector<Versioned<Layout<D>>> versions_;
+    Names keys_ = numbered("k", 24);
+    std::map<std::string, Row> acknowledged_;
+    std::array<Router, 4> routers_;
+    std::size_t faults_left_ = 0;
+    bool quiet_ = false;
+    std::string fault_;
+};
+
+}  // namespace test

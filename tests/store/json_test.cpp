@@ -1,0 +1,169 @@
+#include <shardring/store/json.hpp>
+
+#include "../../examples/support/process.hpp"
+#include "../../examples/support/scratch.hpp"
+#include "../support/check.hpp"
+
+namespace test {
+
+using AnyMap = AnyDistributor<std::string, std::string>;
+using Readings = RangeMap<std::tuple<Hashed, std::chrono::sys_seconds>, int>;
+
+inline std::string format_1(const std::string& name) {
+    return concat(TESTS_DIRECTORY, "/store/format_1/", name);
+}
+
+/// The maps in format_1/, with ids and keys that are awkward in JSON. Neither may ever change.
+inline std::map<std::string, AnyMap> maps_of_each_kind() {
+    const std::vector<Member<std::string>> plain{"b\"\n", "a", "\xff\xfe"};
+    const std::vector<Member<std::string>> weighted{
+        {"b\"\n", {0.03, "eu"}}, {"a", {2, "\xe9"}}, "\xff\xfe"};
+    Ring<std::string> ring(weighted, {40}, Xxh3{top});
+    ring.add_at("tokens", {0, top - 1});
+    PartitionTable<std::string> table(weighted, {8});
+    table.assign(0, "b\"\n");
+    RangeMap<std::string, std::string> chunks(weighted[0], {{"key:3", "a"}, {"key:7\xff", "a"}});
+    chunks.pin({lowest, "key:2"}, "eu");
+    chunks.retire({"key:9", highest});
+    Directory<std::string, std::string> tenants(weighted);
+    tenants.assign("key:1", "a");
+    tenants.assign(std::string("\0\xff", 2), "\xff\xfe");
+    Directory<std::string, std::string, AnyMap> pinned{AnyMap(ring)};
+    pinned.add("vip");
+    pinned.assign("key:2", "vip");
+    return {{"ring", ring},
+            {"modulo", Modulo<std::string>(plain)},
+            {"jump", Jump<std::string>(plain)},
+            {"rendezvous", Rendezvous<std::string>(weighted)},
+            {"maglev", Maglev<std::string>(weighted, {251})},
+            {"partitions", Partitions<std::string>(weighted, {256, 2, Spread::zones})},
+            {"partition_table", table},
+            {"range_map", chunks},
+            {"directory", tenants},
+            {"directory_with_fallback", pinned}};
+}
+
+inline Readings readings() {
+    auto map = Readings::presplit(std::vector{1, 2}, even_splits<Readings::key_type>(3));
+    map.open({hashed(7), std::chrono::sys_seconds(std::chrono::seconds(-5))}, 3);
+    return map;
+}
+
+TEST_CASE("every kind loads as it was saved, now and from format 1", "[json]") {
+    for (const auto& entry : maps_of_each_kind()) {
+        CAPTURE(entry.first);
+        CHECK(from_json_text<AnyMap>(to_json_text(entry.second)) == entry.second);
+        const auto stored = load<AnyMap>(format_1(entry.first + ".json"));
+        CHECK(stored == entry.second);
+        CHECK(movement(stored, entry.second, numbered("key:", 300)).moved == 0);
+    }
+    CHECK(from_json_text<Readings>(to_json_text(readings())) == readings());
+    CHECK(load<Readings>(format_1("compound_range_map.json")) == readings());
+}
+
+#ifdef HAVE_JQ
+TEST_CASE("a map survives jq", "[json]") {
+    const local::Scratch scratch;
+    for (const auto& entry : maps_of_each_kind()) {
+        save(entry.second, scratch / "map");
+        REQUIRE(local::Process({"jq", "--sort-keys", "--ascii-output", ".", scratch / "map"},
+                               scratch / entry.first)
+                    .wait() == 0);
+        CHECK(load<AnyMap>(scratch / entry.first) == entry.second);
+    }
+}
+#endif
+
+TEST_CASE("a typed ring file loads however it is laid out", "[json]") {
+    const Ring<std::string> ring{"a", {"b", {2, "eu"}}, "7"};
+    for (const char* text :
+         {R"({"nodes": ["a", {"id": "b", "weight": 2, "zone": "eu"}, 7]})",
+          "\xef\xbb\xbf{\r\n\"vnodes\": 160.0,\r\n\"nodes\": [\"7\", {\"zone\": \"eu\", "
+          "\"weight\": 2.0, \"id\": \"\\u0062\"}, {\"id\": \"a\"}]}\r\n"}) {
+        CHECK(from_json_text<Ring<std::string>>(text) == ring);
+    }
+}
+
+TEST_CASE("nodes, keys and hashers of the user's own types load", "[json]") {
+    const auto hasher = [](std::string_view bytes) { return Xxh64{5}(bytes); };
+    using Fleet = Modulo<Server, decltype(hasher)>;
+    const Fleet fleet{Server{"a", "old address"}};
+    const std::string text = to_json_text(fleet);
+    CHECK(from_json_text<Fleet>(text, {.make_node =
+                                           [](const std::string& id) {
+                                               return Server{id, "new"};
+                                           }})
+              .locate(1)
+              .address == "new");
+    CHECK_FAILS(bad_argument, "make_node", from_json_text<Fleet>(text));
+    CHECK_FAILS(bad_format, "\"a\"",
+                from_json_text<Fleet>(text, {.make_node = [](const std::string&) {
+                                          return Server{"b", ""};
+                                      }}));
+
+    enum class Region : std::uint8_t { north = 200 };
+    using Key = std::pair<Region, std::array<std::byte, 2>>;
+    const Key key{Region::north, {std::byte{0xff}, {}}};
+    CHECK(KeyCodec<Key>::read(JsonView(KeyCodec<Key>::write(key))) == key);
+    CHECK_FAILS(bad_format, "2 bytes", KeyCodec<Key>::read(JsonView(Json::array({1, "abc"}))));
+}
+
+TEST_CASE("a bad file gets an error that names the cause", "[json]") {
+    struct Case {
+        std::string text;
+        ErrorCode code;
+        const char* words;
+    };
+    using enum ErrorCode;
+    const std::string chunks = R"({"kind": "range_map", "key": "text", "nodes": ["a"], "chunks": )";
+    const std::string first = R"({"start": {"bound": "lowest"}, "owner": "a"})";
+    const std::string table =
+        R"({"kind": "partition_table", "count": 2, "nodes": ["a"], "owners": )";
+    const std::vector<Case> cases{
+        {"", bad_format, "not JSON"},
+        {R"({"nodes": ["a")", bad_format, "truncated"},
+        {std::string("{\0\"\0", 4), bad_format, "UTF-16"},
+        {std::string(100'000, '['), limit_exceeded, "deeper"},
+        {"[]", bad_format, "an object"},
+        {"{}", bad_format, "\"nodes\""},
+        {R"({"format": 2, "hologram": 1})", newer_format, "format 2"},
+        {R"({"kind": "spiral"})", bad_format, "spiral"},
+        {R"({"nodes": ["a"], "nodes": []})", bad_format, "twice"},
+        {R"({"nodes": ["a", "a"]})", duplicate_node, "\"a\""},
+        {R"({"nodes": [{"id": "a", "wieght": 2}]})", bad_format, "wieght"},
+        {R"({"nodes": [{"id": "a", "weight": -2}]})", bad_weight, "-2"},
+        {R"({"nodes": [{"id": "a", "weight": true}]})", bad_format, "weight must be a number"},
+        {R"({"nodes": [{"id": "a", "weight": 900000}]})", limit_exceeded, "\"a\""},
+        {R"({"nodes": [{"id": "a", "positions": [18446744073709551615]}]})", bad_format,
+         "in quotes"},
+        {R"({"nodes": [{"hex": "f"}]})", bad_format, "hex"},
+        {R"({"nodes": ["a"], "fingerprint": "00"})", bad_format, "fingerprint"},
+        {R"({"nodes": ["a"], "hasher": {"name": "murmur3"}})", different_hashers, "murmur3"},
+        {R"({"nodes": ["a"], "hasher": {"name": "xxh3", "signature": "00"}})", different_hashers,
+         "other hashes"},
+        {R"({"kind": "partitions", "nodes": [], "spread": "wide"})", bad_format, "\"zones\""},
+        {table + "[0]}", bad_format, "each of 2"},
+        {table + "[0, 1]}", bad_format, "among the 1"},
+        {chunks + "[]}", bad_format, "one or more"},
+        {chunks + R"([{"start": "m", "owner": "a"}]})", bad_format, "lowest"},
+        {chunks + "[" + first + "," + first + "]}", bad_range, "must rise"},
+        {chunks + "[" + first + R"(, {"start": "m", "owner": "b"}]})", unknown_node, "\"b\""},
+        {R"({"kind": "range_map", "key": "integer"})", bad_format, "integer"},
+        {R"({"kind": "directory", "key": "text", "nodes": ["a"], "entries": [{"node": "a", "keys": ["k", "k"]}]})",
+         bad_format, "twice"}};
+    for (const Case& bad : cases) {
+        CAPTURE(bad.text.substr(0, 200));
+        CHECK(unexpected_outcome(bad.code, bad.words,
+                                 [&] { return from_json_text<AnyMap>(bad.text); }) == "");
+    }
+    CHECK_FAILS(bad_format, "\"jump\"", load<Ring<std::string>>(format_1("jump.json")));
+    CHECK_FAILS(different_hashers, "seed",
+                load<Ring<std::string>>(format_1("ring.json"), {.hasher = Xxh3{}}));
+    CHECK_FAILS(limit_exceeded, "100 bytes",
+                load<Ring<std::string>>(format_1("ring.json"), {.max_bytes = 100}));
+    CHECK_FAILS(limit_exceeded, "points",
+                load<Ring<std::string>>(format_1("ring.json"), {.max_table = 100}));
+    CHECK_FAILS(io_failure, "No such file", load<Ring<std::string>>(format_1("none.json")));
+}
+
+}  // namespace test
