@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Times a file that uses the ring against one with only the standard headers it needs and xxHash.
+set -euo pipefail
+include=$(cd "$(dirname "$0")/../include" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+cxx=${CXX:-c++}
+
+cat >ring.cpp <<'END'
+#include <shardring/placement/ring.hpp>
+std::string owner(const std::string& key) { return shardring::Ring<std::string>{"a", "b"}.locate(key); }
+END
+{
+    echo '#define XXH_INLINE_ALL'
+    "$cxx" -std=c++20 -I "$include" -MM ring.cpp | tr ' ' '\n' | grep '\.hpp$' |
+        xargs grep -h '^#include <' | grep -v -e mmintrin -e arm_neon | sort -u
+    echo 'auto hash(const std::string& key) { return XXH3_64bits(key.data(), key.size()); }'
+} >bare.cpp
+
+best_of_five() {
+    local TIMEFORMAT=%R
+    for _ in 1 2 3 4 5; do
+        { time "$cxx" -std=c++20 -I "$include" -c "$@"; } 2>&1
+    done | sort -n | sed -n 1p
+}
+
+for level in -O0 -O2; do
+    awk -v level="$level" -v ring="$(best_of_five $level ring.cpp)" -v bare="$(best_of_five $level bare.cpp)" \
+        'BEGIN { printf "%s: ring %.2f s, headers alone %.2f s, ratio %.2f\n", level, ring, bare, ring / bare }'
+done
