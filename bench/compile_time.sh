@@ -18,14 +18,14 @@ END
     echo 'auto hash(const std::string& key) { return XXH3_64bits(key.data(), key.size()); }'
 } >bare.cpp
 
-best_of_five() {
+best_of_three() {
     local TIMEFORMAT=%R
-    for _ in 1 2 3 4 5; do
+    for _ in 1 2 3; do
         { time "$cxx" -std=c++20 -I "$include" -c "$@"; } 2>&1
     done | sort -n | sed -n 1p
 }
 
 for level in -O0 -O2; do
-    awk -v level="$level" -v ring="$(best_of_five $level ring.cpp)" -v bare="$(best_of_five $level bare.cpp)" \
+    awk -v level="$level" -v ring="$(best_of_three $level ring.cpp)" -v bare="$(best_of_three $level bare.cpp)" \
         'BEGIN { printf "%s: ring %.2f s, headers alone %.2f s, ratio %.2f\n", level, ring, bare, ring / bare }'
 done

@@ -52,7 +52,7 @@ private:
 
 namespace detail {
 
-[[noreturn]] inline void raise(const Error& error) {
+[[noreturn, gnu::cold, gnu::noinline]] inline void raise(const Error& error) {
 #if defined(__cpp_exceptions)
     throw Error(error);
 #else
@@ -61,9 +61,14 @@ namespace detail {
 #endif
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_with(ErrorCode code,
+                                                             std::initializer_list<Piece> pieces) {
+    detail::raise(Error(code, Piece::join(pieces)));
+}
+
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Parts&... parts) {
-    detail::raise(Error(code, concat(parts...)));
+    fail_with(code, {parts...});
 }
 
 /// Puts a sentence into the compiler's note about an unsatisfied concept.

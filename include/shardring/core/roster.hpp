@@ -12,6 +12,7 @@
 #include "shardring/core/fingerprint.hpp"
 #include "shardring/core/node.hpp"
 #include "shardring/core/shared_array.hpp"
+#include "shardring/core/small_sort.hpp"
 #include "shardring/core/weight.hpp"
 
 namespace shardring {
@@ -40,7 +41,7 @@ public:
             detail::fail(ErrorCode::bad_weight, "node ", detail::quote(id), " has weight ",
                          options.weight, "; a weight must be above 0 and at most ", limits::weight);
         }
-        std::sort(options.positions.begin(), options.positions.end());
+        detail::small_sort(options.positions.data(), options.positions.size());
         return {std::move(id), *weight, std::move(options.zone), std::move(options.positions)};
     }
 
@@ -140,19 +141,25 @@ private:
 
     static std::vector<NodeIndex> sorted_by(const std::vector<Entry>& entries,
                                             std::string Entry::*field) {
-        std::vector<NodeIndex> indexes = identity(entries.size());
-        const auto before = [&](NodeIndex a, NodeIndex b) {
-            return entries[a].*field < entries[b].*field;
+        struct Named {
+            const std::string* name;
+            NodeIndex index;
+            bool operator<(const Named& other) const { return *name < *other.name; }
         };
-        // An edit leaves the list sorted, or sorted but for one node at its end.
-        const auto unsorted = std::is_sorted_until(indexes.begin(), indexes.end(), before);
-        if (indexes.end() - unsorted == 1) {
-            const NodeIndex last = *unsorted;
-            indexes.pop_back();
-            indexes.insert(std::upper_bound(indexes.begin(), indexes.end(), last, before), last);
-        } else if (unsorted != indexes.end()) {
-            std::sort(indexes.begin(), indexes.end(), before);
+        detail::SharedArray<Named> room;
+        Named* list = room.allocate(entries.size()).data();
+        std::size_t descents = 0;
+        for (NodeIndex i = 0; i < entries.size(); ++i) {
+            list[i] = {&(entries[i].*field), i};
+            descents += i > 0 && i + 1 < entries.size() && list[i] < list[i - 1] ? 1U : 0U;
         }
+        // An edit leaves the list sorted, or sorted but for one node at its end.
+        if (descents > 0) detail::small_sort(list, entries.size());
+        for (std::size_t i = entries.size(); i > 1 && list[i - 1] < list[i - 2]; --i)
+            std::swap(list[i - 1], list[i - 2]);
+
+        std::vector<NodeIndex> indexes(entries.size());
+        for (std::size_t i = 0; i < entries.size(); ++i) indexes[i] = list[i].index;
         return indexes;
     }
 

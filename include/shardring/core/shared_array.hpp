@@ -8,46 +8,57 @@
 
 namespace shardring::detail {
 
+/// Shared ownership of anything. Out of line, or every copy of a map would inline a dozen of them.
+class Owner {
+public:
+    Owner() = default;
+    [[gnu::noinline]] Owner(const void* block, void (*destroy)(const void*))
+        : block_(block, destroy) {}
+    // No move: a moved-from distributor keeps its value, so its parts cannot disagree.
+    [[gnu::noinline]] Owner(const Owner&) noexcept = default;
+    [[gnu::noinline]] Owner& operator=(const Owner&) noexcept = default;
+    [[gnu::noinline]] ~Owner() = default;
+
+private:
+    std::shared_ptr<const void> block_;
+};
+
 /// An array that never changes once built, so copies share it. A distributor made of these
 /// copies in constant time without throwing, and a change is built aside and then swapped in.
 template <class T>
 class SharedArray {
 public:
     SharedArray() = default;
-    // No move: a moved-from distributor keeps its value, so its parts cannot disagree.
-    SharedArray(const SharedArray&) = default;
-    SharedArray& operator=(const SharedArray&) = default;
-    ~SharedArray() = default;
 
     explicit SharedArray(std::vector<T> items) {
         const auto* held = new std::vector<T>(std::move(items));
-        owner_ = std::shared_ptr<const void>(
-            static_cast<const void*>(held),
-            +[](const void* block) { delete static_cast<const std::vector<T>*>(block); });
-        items_ = *held;
+        owner_ = {held,
+                  [](const void* block) { delete static_cast<const std::vector<T>*>(block); }};
+        items_ = held->data();
+        size_ = held->size();
     }
 
     /// Replaces the array with `size` items that the caller must write before it is shared.
     [[nodiscard]] std::span<T> allocate(std::size_t size) {
         T* items = new T[size];
-        owner_ = std::shared_ptr<const void>(
-            static_cast<const void*>(items),
-            +[](const void* block) { delete[] static_cast<const T*>(block); });
-        items_ = {items, size};
+        owner_ = {items, [](const void* block) { delete[] static_cast<const T*>(block); }};
+        items_ = items;
+        size_ = size;
         return {items, size};
     }
 
     [[nodiscard]] const T& operator[](std::size_t index) const noexcept { return items_[index]; }
-    [[nodiscard]] std::size_t size() const noexcept { return items_.size(); }
-    [[nodiscard]] bool empty() const noexcept { return items_.empty(); }
-    [[nodiscard]] const T* begin() const noexcept { return items_.data(); }
-    [[nodiscard]] const T* end() const noexcept { return items_.data() + items_.size(); }
-    [[nodiscard]] std::span<const T> span() const noexcept { return items_; }
-    [[nodiscard]] std::size_t bytes() const noexcept { return items_.size_bytes(); }
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+    [[nodiscard]] const T* begin() const noexcept { return items_; }
+    [[nodiscard]] const T* end() const noexcept { return items_ + size_; }
+    [[nodiscard]] std::span<const T> span() const noexcept { return {items_, size_}; }
+    [[nodiscard]] std::size_t bytes() const noexcept { return size_ * sizeof(T); }
 
 private:
-    std::span<const T> items_;
-    std::shared_ptr<const void> owner_;
+    const T* items_ = nullptr;
+    std::size_t size_ = 0;
+    Owner owner_;
 };
 
 }  // namespace shardring::detail

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,22 +13,39 @@
 
 namespace shardring::detail {
 
-inline void append(std::string& text, std::string_view part) { text += part; }
+/// Text or a number. With the types erased, each message costs a compiler almost nothing.
+class Piece {
+public:
+    template <std::convertible_to<std::string_view> Text>
+    Piece(const Text& text) : text_(text) {}
 
-template <class Number>
-    requires std::is_arithmetic_v<Number>
-void append(std::string& text, Number number) {
-    std::array<char, 64> digits{};
-    const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-    text.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
-}
+    template <class Number>
+        requires std::is_arithmetic_v<Number>
+    [[gnu::noinline]] Piece(Number number) {
+        using Widest = std::conditional_t<std::is_signed_v<Number>, std::int64_t, std::uint64_t>;
+        const std::conditional_t<std::is_integral_v<Number>, Widest, Number> value{number};
+        char* start = digits_.data();
+        text_ = {start, std::to_chars(start, start + digits_.size(), value).ptr};
+    }
+
+    Piece(const Piece&) = delete;
+    Piece& operator=(const Piece&) = delete;
+
+    [[nodiscard, gnu::noinline]] static std::string join(std::initializer_list<Piece> pieces) {
+        std::string text;
+        for (const Piece& piece : pieces) text += piece.text_;
+        return text;
+    }
+
+private:
+    std::array<char, 48> digits_;
+    std::string_view text_;
+};
 
 /// Joins text and numbers, whatever the locale.
 template <class... Parts>
 [[nodiscard]] std::string concat(const Parts&... parts) {
-    std::string text;
-    (append(text, parts), ...);
-    return text;
+    return Piece::join({parts...});
 }
 
 [[nodiscard]] inline std::string to_hex(std::string_view bytes) {
@@ -75,7 +94,7 @@ template <std::integral Integer>
 }
 
 /// A user's text as it appears in an error.
-[[nodiscard]] inline std::string quote(std::string_view text) {
+[[nodiscard, gnu::cold, gnu::noinline]] inline std::string quote(std::string_view text) {
     constexpr std::size_t longest = 200;
     return concat("\"", printable(text.substr(0, longest)), text.size() > longest ? "...\"" : "\"");
 }

@@ -10,6 +10,7 @@
 #include "shardring/core/bits.hpp"
 #include "shardring/core/roster.hpp"
 #include "shardring/core/shared_array.hpp"
+#include "shardring/core/small_sort.hpp"
 
 namespace shardring {
 
@@ -27,7 +28,7 @@ struct Point {
 namespace detail {
 
 /// Linear for hashed positions, which are uniform: one pass deals them into buckets of about one
-/// point, and an insertion sort finishes. Crowded buckets get `std::sort`, so that clustered
+/// point, and an insertion sort finishes. Crowded buckets get a full sort, so that clustered
 /// positions cost O(n log n).
 template <std::unsigned_integral Hash>
 [[nodiscard]] SharedArray<Point<Hash>> sort_points(std::span<const Point<Hash>> points) {
@@ -52,7 +53,7 @@ template <std::unsigned_integral Hash>
     if (largest > crowded) {
         start = 0;
         for (const std::uint32_t end : next) {
-            if (end - start > crowded) std::sort(sorted.data() + start, sorted.data() + end);
+            if (end - start > crowded) small_sort(sorted.data() + start, end - start);
             start = end;
         }
     }
