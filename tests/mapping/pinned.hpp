@@ -32,7 +32,7 @@ inline std::map<std::string, std::uint64_t> pinned_values() {
             detail::Fingerprint result;
             Random random(1);
             for (std::string text = "\xc3\xa9"; text.size() < 200;
-                 text += concat(random.below(10), random.one_in(3) ? "\xe2\x82\xac" : ""))
+                 text += random.pick(Names{"7", "k", "\xe2\x82\xac"}))
                 result.add(answer(text, static_cast<std::int64_t>(random.next())));
             return result.value();
         };

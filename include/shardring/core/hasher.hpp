@@ -33,6 +33,9 @@ concept HashesBytes = std::copy_constructible<T> && !is_std_hash<T> &&
 template <class T>
 concept EncodesKeys = T::encodes_keys;
 
+template <class T, class Key>
+concept Encodes = requires(const T& hasher, const Key& key) { hasher.hash_key(key); };
+
 }  // namespace detail
 
 template <class T>
@@ -46,9 +49,11 @@ using HashOf =
     std::conditional_t<sizeof(std::invoke_result_t<const Hasher&, std::string_view>) == 4,
                        std::uint32_t, std::uint64_t>;
 
+// A conjunction, since g++ does not say why a disjunction failed.
 template <class Key, class Hasher>
-concept KeyFor = (!detail::EncodesKeys<Hasher> && ShardKey<Key>) ||
-                 requires(const Hasher& hasher, const Key& key) { hasher.hash_key(key); };
+concept KeyFor = ShardKey<std::conditional_t<detail::EncodesKeys<Hasher>, int, Key>> &&
+                 detail::rule(!detail::EncodesKeys<Hasher> || detail::Encodes<Hasher, Key>,
+                              "this hasher takes only the types of key that its system has");
 
 template <KeyHasher Hasher, KeyFor<Hasher> Key>
 [[nodiscard]] inline HashOf<Hasher> hash_key(const Hasher& hasher, const Key& key) {
