@@ -1,6 +1,6 @@
 if(SHARDRING_BUILD_COMPARE)
   shardring_program(shardring-compare bar_chart.cpp compare/key_list.cpp compare/main.cpp
-    compare/output.cpp compare/saved_maps.cpp compare/schemes.cpp
+    compare/output.cpp compare/saved_maps.cpp compare/schemes.cpp compare/text_keys.cpp
     LINK CLI11::CLI11 nlohmann_json::nlohmann_json)
   target_compile_definitions(shardring-compare PRIVATE BUILD_DIRECTORY="${PROJECT_BINARY_DIR}")
 endif()

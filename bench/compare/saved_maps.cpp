@@ -9,6 +9,7 @@
 
 #include "builtin_hasher.hpp"
 #include "key_list.hpp"
+#include "text_keys.hpp"
 
 namespace bench {
 namespace {
@@ -35,6 +36,11 @@ template <class Work>
 void naming_file(const std::string& path, Work work) {
     if (const auto error = detail::attempt(ErrorCode::bad_format, work))
         detail::fail(error->code(), detail::printable(path), ": ", error->cause());
+}
+
+template <class Before, class After>
+bool same_hasher(const Before& before, const After& after) {
+    return hasher_signature(before.hasher()) == hasher_signature(after.hasher());
 }
 
 template <class Before, class After>
@@ -82,12 +88,16 @@ public:
         return diff;
     }
 
-    [[nodiscard]] Diff exactly() const {
+    /// Nothing for two maps that can only be compared on keys.
+    [[nodiscard]] std::optional<Diff> exactly(const TextKeys& keys) const {
         std::optional<Diff> diff;
         with_arcs(before_, [&](const auto& before) {
-            with_arcs(after_, [&](const auto& after) { diff = diff_arcs(before, after); });
+            with_arcs(after_, [&](const auto& after) {
+                if (same_hasher(before, after)) diff = diff_arcs(before, after);
+            });
         });
         with_both<Modulo<Node, BuiltinHasher>>([&](const auto& before, const auto& after) {
+            if (!same_hasher(before, after)) return;
             diff = {detail::concat(detail::percent(moved_fraction(before, after), 2),
                                    " of the hash space moves"),
                     "fraction"};
@@ -96,24 +106,22 @@ public:
         with_both<RangeMap<Key, Node>>([&](const auto& before, const auto& after) {
             diff = {"", "range"};
             for (const auto& move : moved_ranges(before, after))
-                diff->moves.push_back({move.from, move.to,
-                                       json_text(KeyRange<Key>{move.start, move.end}.to_string())});
+                diff->moves.push_back(
+                    {move.from, move.to,
+                     json_text(detail::concat("[", keys.original_bound(move.start), ", ",
+                                              keys.original_bound(move.end), ")"))});
             diff->summary = detail::concat("key ranges that move: ", diff->moves.size());
         });
         const auto diff_entries = [&](const auto& before, const auto& after) {
             if (!before.same_fallback(after)) return;
             diff = {"", "key"};
             for (const auto& move : moved_ranges(before, after))
-                diff->moves.push_back({move.from, move.to, KeyCodec<Key>::write(move.key)});
+                diff->moves.push_back({move.from, move.to, keys.original_key(move.key)});
             diff->summary = detail::concat("entries that move: ", diff->moves.size());
         };
         with_both<Directory<Key, Node>>(diff_entries);
         with_both<Directory<Key, Node, Map>>(diff_entries);
-        if (!diff)
-            detail::fail(
-                ErrorCode::unsupported,
-                "these two maps have no exact diff; add --keys FILE to compare them on keys");
-        return *diff;
+        return diff;
     }
 
     [[nodiscard]] double ideal() const { return ideal_fraction(before_, after_); }
@@ -170,6 +178,10 @@ std::string print(const Diff& diff, double ideal, bool as_json) {
                           diff.moves.empty() ? "" : "\n" + detail::text_table(rows));
 }
 
+std::vector<std::string> texts_of(const KeyList& keys) {
+    return {keys.hashed().begin(), keys.hashed().end()};
+}
+
 Json parse_file(const std::string& path) {
     const std::string text = detail::read_file(path, LoadOptions<Ring<Node>>{}.max_bytes);
     Json json;
@@ -180,22 +192,43 @@ Json parse_file(const std::string& path) {
 }  // namespace
 
 std::string compare_saved_maps(const SavedMaps& request) {
-    const Json before = parse_file(request.before);
-    const Json after = parse_file(request.after);
-    const auto has_integer_keys = [](const Json& map) {
-        return map.contains("key") && map["key"] == KeyCodec<std::int64_t>::type();
-    };
-    if (request.integer_keys || has_integer_keys(before) || has_integer_keys(after)) {
+    Json before = parse_file(request.before);
+    Json after = parse_file(request.after);
+    const auto key_type = [](const Json& map) { return map.contains("key") ? map["key"] : Json(); };
+    const Json type = key_type(before).is_null() ? key_type(after) : key_type(before);
+    if (!request.keys) {
+        if (!key_type(after).is_null() && key_type(after) != type) {
+            detail::fail(ErrorCode::unsupported, "the maps have keys of different types, ",
+                         type.dump().substr(0, 100), " and ",
+                         key_type(after).dump().substr(0, 100));
+        }
+        TextKeys keys;
+        naming_file(request.before, [&] { before = keys.rewrite(std::move(before)); });
+        naming_file(request.after, [&] { after = keys.rewrite(std::move(after)); });
+        const MapPair<std::string> maps(request, before, after);
+        if (const auto diff = maps.exactly(keys)) return print(*diff, maps.ideal(), request.json);
+        // Hashes spread any keys alike, but ranges and entries tell them apart.
+        if (!type.is_null())
+            detail::fail(
+                ErrorCode::unsupported,
+                "these two maps have no exact diff; add --keys FILE to compare them on keys");
+        Diff diff = maps.on_keys(texts_of(KeyList::generate(1'000'000, false)));
+        diff.summary = "there is no exact diff, so on generated keys: " + diff.summary;
+        return print(diff, maps.ideal(), request.json);
+    }
+    if (request.integer_keys || type == "integer") {
         const MapPair<std::int64_t> maps(request, before, after);
-        return print(request.keys ? maps.on_keys(KeyList::read(*request.keys, true).integers())
-                                  : maps.exactly(),
-                     maps.ideal(), request.json);
+        return print(maps.on_keys(KeyList::read(*request.keys, true).integers()), maps.ideal(),
+                     request.json);
+    }
+    if (!type.is_null() && type != "text") {
+        detail::fail(ErrorCode::unsupported,
+                     "a key file holds text or integers, but the keys of these maps are ",
+                     type.dump().substr(0, 100), "; leave out --keys");
     }
     const MapPair<std::string> maps(request, before, after);
-    if (!request.keys) return print(maps.exactly(), maps.ideal(), request.json);
-    const KeyList keys = KeyList::read(*request.keys, false);
-    return print(maps.on_keys(std::vector<std::string>(keys.hashed().begin(), keys.hashed().end())),
-                 maps.ideal(), request.json);
+    return print(maps.on_keys(texts_of(KeyList::read(*request.keys, false))), maps.ideal(),
+                 request.json);
 }
 
 }  // namespace bench

@@ -23,7 +23,7 @@ table() {
     grep -E '^modulo +(79|80)\.[0-9]+% +20.00% +1[12][0-9]{3} ' out
     grep -E '^ring +(1[7-9]|2[0-2])\.[0-9]+% +20.00% +0 ' out
     grep 'Chart: chart.svg' out
-    grep -q 'a&lt;b&gt;&amp;.txt' chart.svg
+    grep -q 'a&#60;b&#62;&#38;.txt' chart.svg
     "$program" --help | grep -- --int-keys
 }
 
@@ -64,6 +64,24 @@ saved_maps() {
     "$program" --before old.json --after new.json --keys keys --json | tee out
     grep -E '"moved": (49|50)[0-9]{2}' out
     for map in "$MAPS"/*.json; do "$program" --before "$map" --after "$map" >out; done
+    echo '{"kind": "jump", "nodes": ["a"]}' >one.json
+    echo '{"kind": "jump", "nodes": ["a", "b"]}' >two.json
+    "$program" --before one.json --after two.json | grep -E 'generated keys: (49|50)[0-9]{4} of 1000000'
+    refused 'add --keys' --before one.json --after "$MAPS/directory.json"
+
+    # Keys of a type that the program was not compiled for.
+    local compound=$MAPS/compound_range_map.json
+    sed 's/"-5"/"7"/' "$compound" >edited.json
+    refused 'does not match its fingerprint' --before "$compound" --after edited.json
+    sed 's/"fingerprint": .*/"zones": []/' edited.json >new.json
+    "$program" --before "$compound" --after new.json | grep -E '^3 +2 +.\(9324454920402081455, -5\), \(9324454920402081455, 7\)\)$'
+    refused 'leave out --keys' --before "$compound" --after "$compound" --keys keys
+    refused 'different types' --before "$compound" --after "$MAPS/range_map.json"
+    for node in a b; do
+        echo '{"kind": "directory", "key": ["text", "integer"], "nodes": ["a", "b"],
+               "entries": [{"node": "'$node'", "keys": [["x", "18446744073709551615"]]}]}' >$node.json
+    done
+    "$program" --before a.json --after b.json | grep -F '["x","18446744073709551615"]'
 }
 
 "$2"

@@ -27,6 +27,31 @@ struct Chunk {
     std::optional<Node> owner;
 };
 
+namespace detail {
+
+/// `fields(bound, add)` calls `add(side, bytes)` for each field of a bound.
+template <class Map, class Fields>
+[[nodiscard]] std::uint64_t range_fingerprint(const Map& map, Fields fields) {
+    Fingerprint result;
+    const auto add = [&result](int side, std::string_view bytes) {
+        result.add(word_of(side));
+        if (side == 0) result.add(bytes);
+    };
+    map.roster().add_ids_and_zones(result.add(Map::kind));
+    for (std::size_t chunk = 0; chunk < map.chunk_count(); ++chunk) {
+        fields(map.chunk_range(chunk).start, add);
+        result.add(map.chunk_owner(chunk));
+    }
+    for (const auto& pinned : map.zone_ranges()) {
+        fields(pinned.range.start, add);
+        fields(pinned.range.end, add);
+        result.add(pinned.zone);
+    }
+    return result.value();
+}
+
+}  // namespace detail
+
 /// Ordered keys in chunks, each on one node. A node may hold no chunk; one that holds any cannot
 /// be removed. `nodes()` is ordered by id.
 template <RangeKey Key, ShardNode Node>
@@ -259,25 +284,13 @@ public:
     [[nodiscard]] std::uint64_t fingerprint() const
         requires ShardKey<Key>
     {
-        detail::Fingerprint result;
-        const auto add_bound = [&result](const Bound<Key>& bound) {
+        return detail::range_fingerprint(*this, [](const Bound<Key>& bound, auto add) {
             detail::for_each_field<Key>([&](auto i) {
                 const auto& part = std::get<i>(bound.fields());
-                result.add(detail::word_of(part.side()));
-                if (part.value() != nullptr) result.add(shardring::key_bytes(*part.value()));
+                add(part.side(),
+                    part.value() != nullptr ? shardring::key_bytes(*part.value()) : "");
             });
-        };
-        this->roster().add_ids_and_zones(result.add(kind));
-        for (std::size_t chunk = 0; chunk < chunk_count(); ++chunk) {
-            add_bound(chunks_.start(chunk));
-            result.add(chunks_.owner(chunk));
-        }
-        for (const ZoneRange<Key>& pinned : zone_ranges()) {
-            add_bound(pinned.range.start);
-            add_bound(pinned.range.end);
-            result.add(pinned.zone);
-        }
-        return result.value();
+        });
     }
 
     [[nodiscard]] std::size_t memory_bytes() const noexcept {
