@@ -52,7 +52,7 @@ Diff diff_arcs(const Before& before, const After& after) {
     Diff diff{detail::concat(detail::percent(fraction, 2), " of the hash space moves, in ",
                              ranges.size(), " ranges"),
               "fraction"};
-    diff.figures = {{"moved_fraction", fraction}, {"ranges", ranges.size()}};
+    diff.figures = Json::object({{"moved_fraction", fraction}, {"ranges", ranges.size()}});
     for (const auto& [nodes, count] : flows)
         diff.moves.push_back({nodes.first, nodes.second, count.fraction()});
     return diff;
@@ -77,12 +77,12 @@ public:
             diff.summary += detail::concat("; ", moves.unowned_before, " have no owner before and ",
                                            moves.unowned_after, " after");
         }
-        diff.figures = {{"keys", moves.total},
-                        {"moved", moves.moved},
-                        {"moved_fraction", moves.fraction()},
-                        {"between_unchanged", moves.between_unchanged},
-                        {"unowned_before", moves.unowned_before},
-                        {"unowned_after", moves.unowned_after}};
+        diff.figures = Json::object({{"keys", moves.total},
+                                     {"moved", moves.moved},
+                                     {"moved_fraction", moves.fraction()},
+                                     {"between_unchanged", moves.between_unchanged},
+                                     {"unowned_before", moves.unowned_before},
+                                     {"unowned_after", moves.unowned_after}});
         for (const Flow<Node>& flow : moves.flows)
             diff.moves.push_back({flow.from, flow.to, flow.count});
         return diff;

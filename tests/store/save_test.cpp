@@ -19,8 +19,9 @@ TEST_CASE("a save that is killed leaves the old file or the new", "[save]") {
     for (int round = 0; round < 25; ++round) {
         const pid_t child = ::fork();
         REQUIRE(child >= 0);
-        for (std::size_t i = 0; child == 0; ++i)
-            detail::replace_file(scratch / "map.json", texts[i % 2]);
+        if (child == 0) {
+            for (std::size_t i = 0;; ++i) detail::replace_file(scratch / "map.json", texts[i % 2]);
+        }
         std::this_thread::sleep_for(std::chrono::microseconds(random.below(8000)));
         ::kill(child, SIGKILL);
         ::waitpid(child, nullptr, 0);

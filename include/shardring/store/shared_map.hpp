@@ -136,8 +136,9 @@ private:
                 map = from_json_text<D>(whole, options_.load);
             }
         }
-        for (auto delta = deltas.rbegin(); delta != deltas.rend(); ++delta) {
-            map = DeltaCodec<D>::read(*map, JsonView(detail::parse_json(*delta)), options_.load);
+        for (; !deltas.empty(); deltas.pop_back()) {
+            map = DeltaCodec<D>::read(*map, JsonView(detail::parse_json(deltas.back())),
+                                      options_.load);
         }
         return {version, std::move(*map)};
     }

@@ -3,11 +3,11 @@
 #include <compare>
 #include <concepts>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
 #include "shardring/core/error.hpp"
 #include "shardring/placement/range/key_order.hpp"
@@ -51,16 +51,16 @@ class FieldBound {
 public:
     FieldBound() = default;
     FieldBound(Lowest /*tag*/) {}
-    FieldBound(Highest /*tag*/) : held_(std::in_place_index<2>) {}
+    FieldBound(Highest /*tag*/) : is_highest_(true) {}
 
     template <class T>
         requires(!detail::OneOf<T, FieldBound, Lowest, Highest> && detail::MakesField<T, Field>)
-    FieldBound(const T& value) : held_(std::in_place_index<1>, detail::make_field<Field>(value)) {}
+    FieldBound(const T& value) : value_(detail::make_field<Field>(value)) {}
 
     /// nullptr for `lowest` and `highest`.
-    [[nodiscard]] const Field* value() const noexcept { return std::get_if<1>(&held_); }
+    [[nodiscard]] const Field* value() const noexcept { return value_ ? &*value_ : nullptr; }
     /// -1 for `lowest`, 0 for a value, 1 for `highest`.
-    [[nodiscard]] int side() const noexcept { return static_cast<int>(held_.index()) - 1; }
+    [[nodiscard]] int side() const noexcept { return value_ ? 0 : (is_highest_ ? 1 : -1); }
 
     /// Below 0, 0 or above 0 as this lies below, at or above the argument.
     [[nodiscard]] int compare(const FieldBound& other) const {
@@ -73,7 +73,9 @@ public:
     }
 
 private:
-    std::variant<Lowest, Field, Highest> held_;
+    // Not a std::variant: in libstdc++ 12, one whose copy throws is undefined behaviour.
+    std::optional<Field> value_;
+    bool is_highest_ = false;
 };
 
 /// A place among keys: a key, `lowest` or `highest`; in a compound key, that goes for each field.

@@ -228,13 +228,11 @@ template <class Node, class Hasher>
 [[nodiscard]] Node node_from_id(const std::string& id,
                                 const BasicLoadOptions<Node, Hasher>& options) {
     std::optional<Node> node;
+    if constexpr (std::same_as<Node, std::string>) node = id;
+    if constexpr (Integer<Node>) node = parse_integer<Node>(id);
     if (options.make_node) {
         node.emplace(options.make_node(id));
-    } else if constexpr (std::same_as<Node, std::string>) {
-        node = id;
-    } else if constexpr (Integer<Node>) {
-        node = parse_integer<Node>(id);
-    } else {
+    } else if (!std::same_as<Node, std::string> && !Integer<Node>) {
         fail(ErrorCode::bad_argument,
              "a file holds only the ids of nodes; set LoadOptions::make_node to make node ",
              quote(id));
