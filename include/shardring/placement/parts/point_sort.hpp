@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "shardring/core/bits.hpp"
@@ -27,41 +28,55 @@ struct Point {
 
 namespace detail {
 
-/// Linear for hashed positions, which are uniform: one pass deals them into buckets of about one
-/// point, and an insertion sort finishes. Crowded buckets get a full sort, so that clustered
-/// positions cost O(n log n).
+/// Copies `points` to `out`, ordered by which of `slices` equal runs of the hash space holds each.
+/// They lie in `ends.size()` runs from `first` on; `ends` receives where each run stops in `out`.
+template <std::unsigned_integral Hash>
+[[gnu::noinline]] void deal(std::span<const Point<Hash>> points, std::uint32_t slices,
+                            std::uint32_t first, std::span<std::uint32_t> ends, Point<Hash>* out) {
+    std::fill(ends.begin(), ends.end(), 0);
+    for (const Point<Hash>& point : points) ++ends[slice_of(point.position, slices) - first];
+    std::uint32_t start = 0;
+    for (std::uint32_t& end : ends) start += std::exchange(end, start);
+    for (const Point<Hash>& point : points)
+        out[ends[slice_of(point.position, slices) - first]++] = point;
+}
+
+/// An insertion sort, which gives way to a full sort if the points are far from in order.
+template <std::unsigned_integral Hash>
+void finish_sort(Point<Hash>* points, std::size_t count) {
+    std::size_t steps = 0;
+    for (std::size_t i = 1; i < count; ++i) {
+        if (points[i - 1].position < points[i].position) continue;
+        const Point<Hash> point = points[i];
+        std::size_t at = i;
+        for (; at > 0 && point < points[at - 1]; --at) points[at] = points[at - 1];
+        points[at] = point;
+        steps += i - at;
+        if (steps > 8 * count) return small_sort(points, count);
+    }
+}
+
+/// Linear for hashed positions, which are uniform, and O(n log n) for clustered ones. Deals the
+/// points into groups that fit the nearest cache, and each group into buckets that are mostly
+/// empty.
 template <std::unsigned_integral Hash>
 [[nodiscard]] SharedArray<Point<Hash>> sort_points(std::span<const Point<Hash>> points) {
     SharedArray<Point<Hash>> result;
-    const std::span<Point<Hash>> sorted = result.allocate(points.size());
-    const auto buckets = static_cast<std::uint32_t>(2 * points.size());
+    Point<Hash>* sorted = result.allocate(points.size()).data();
+    const auto groups = static_cast<std::uint32_t>(points.size() / 400 + 1);
+    const auto buckets = static_cast<std::uint32_t>(2 * points.size() / groups + 1);
+    std::vector<std::uint32_t> group_ends(groups);
+    std::vector<std::uint32_t> bucket_ends(buckets);
+    deal<Hash>(points, groups, 0, group_ends, sorted);
 
-    std::vector<std::uint32_t> next(buckets);
-    for (const Point<Hash>& point : points) ++next[slice_of(point.position, buckets)];
-    std::uint32_t start = 0;
-    std::uint32_t largest = 0;
-    for (std::uint32_t& bucket : next) {
-        const std::uint32_t size = bucket;
-        bucket = start;
-        start += size;
-        largest = std::max(largest, size);
-    }
-    for (const Point<Hash>& point : points)
-        sorted[next[slice_of(point.position, buckets)]++] = point;
-
-    constexpr std::uint32_t crowded = 64;
-    if (largest > crowded) {
-        start = 0;
-        for (const std::uint32_t end : next) {
-            if (end - start > crowded) small_sort(sorted.data() + start, end - start);
-            start = end;
-        }
-    }
-    for (std::size_t i = 1; i < sorted.size(); ++i) {
-        const Point<Hash> point = sorted[i];
-        std::size_t at = i;
-        for (; at > 0 && point < sorted[at - 1]; --at) sorted[at] = sorted[at - 1];
-        sorted[at] = point;
+    SharedArray<Point<Hash>> room;
+    Point<Hash>* copy = nullptr;
+    for (std::uint32_t group = 0, start = 0; group < groups; start = group_ends[group++]) {
+        const std::size_t count = group_ends[group] - start;
+        if (count > room.size()) copy = room.allocate(count).data();
+        std::copy_n(sorted + start, count, copy);
+        deal<Hash>({copy, count}, groups * buckets, group * buckets, bucket_ends, sorted + start);
+        finish_sort(sorted + start, count);
     }
     return result;
 }
