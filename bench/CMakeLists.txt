@@ -7,7 +7,8 @@ endif()
 
 if(SHARDRING_BUILD_BENCH)
   shardring_program(shardring-bench bar_chart.cpp suite/lookup.cpp suite/main.cpp suite/movement.cpp
-    suite/large_maps.cpp suite/live.cpp suite/targets.cpp suite/updates.cpp LINK benchmark::benchmark)
+    suite/large_maps.cpp suite/live.cpp suite/scale.cpp suite/targets.cpp suite/updates.cpp
+    LINK benchmark::benchmark)
   target_compile_definitions(shardring-bench PRIVATE BUILD_DIRECTORY="${PROJECT_BINARY_DIR}")
   if(TARGET peer::memcached)
     target_link_libraries(shardring-bench PRIVATE peer::memcached)

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdio>
+#include <iostream>
 #include <shardring/core/key.hpp>
 #include <shardring/core/limits.hpp>
 #include <shardring/store/files.hpp>
@@ -49,6 +50,11 @@ KeyList KeyList::read(const std::string& path, bool integers) {
     keys.add_line(line, number);
     if (keys.hashed_.empty())
         detail::fail(shardring::ErrorCode::bad_format, detail::quote(keys.source_), " has no keys");
+    if (keys.padded_ > 0) {
+        show_progress("");
+        std::cerr << "shardring: " << keys.padded_
+                  << " keys start or end with a space or a tab, which counts as part of the key\n";
+    }
     return keys;
 }
 
@@ -70,16 +76,19 @@ void KeyList::add_line(std::string_view line, std::size_t number) {
     detail::check_limit(bytes_ += line.size(), most_key_bytes, "bytes of keys");
     if (hashed_.size() % 1'000'000 == 999'999)
         show_progress(detail::concat("reading: ", hashed_.size() + 1, " keys"));
-    if (!integers_) return hashed_.push_back(keep(line));
+    const std::string_view trimmed = line.substr(start, line.find_last_not_of(" \t") + 1 - start);
+    if (!integers_) {
+        padded_ += trimmed.size() < line.size() ? 1U : 0U;
+        return hashed_.push_back(keep(line));
+    }
 
-    const std::string_view digits = line.substr(start, line.find_last_not_of(" \t") + 1 - start);
-    const auto as_signed = detail::parse_integer<std::int64_t>(digits);
+    const auto as_signed = detail::parse_integer<std::int64_t>(trimmed);
     const auto word =
-        as_signed ? detail::word_of(*as_signed) : detail::parse_integer<std::uint64_t>(digits);
+        as_signed ? detail::word_of(*as_signed) : detail::parse_integer<std::uint64_t>(trimmed);
     if (!word)
         refuse(number, detail::concat("is ", detail::quote(line), ", not an integer of 64 bits"));
     hashed_.push_back(keep(shardring::key_bytes(*word)));
-    ordered_.push_back(keep(detail::concat(digits.starts_with('-') && *word != 0 ? "-" : "0",
+    ordered_.push_back(keep(detail::concat(trimmed.starts_with('-') && *word != 0 ? "-" : "0",
                                            detail::view_of(detail::big_endian(*word)))));
 }
 

@@ -43,6 +43,7 @@ private:
     std::string source_;
     bool integers_;
     std::uint64_t bytes_ = 0;
+    std::size_t padded_ = 0;
     std::deque<std::string> blocks_;
     std::vector<std::string_view> hashed_;
     std::vector<std::string_view> ordered_;

@@ -75,6 +75,7 @@ int main(int argc, char** argv) {
     bench::add_updates();
     bench::add_live();
     bench::add_large_maps();
+    bench::add_scale();
     bench::BestReporter reporter;
     // Any other format is Google Benchmark's own, without our summary.
     if (std::any_of(argv, argv + argc, [](std::string_view argument) {

@@ -34,6 +34,7 @@ void add_lookups();
 void add_updates();
 void add_live();
 void add_large_maps();
+void add_scale();
 void add_movement();
 void print_summary(const Results& results);
 

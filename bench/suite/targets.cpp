@@ -169,6 +169,24 @@ void print_lookup_times(const Summary& summary) {
                   << " |\n";
 }
 
+void print_scale(const Summary& summary, const Results& results) {
+    std::string rows;
+    for (const auto& entry : results) {
+        if (!entry.first.starts_with("scale/") || !entry.first.ends_with("/1:ms")) continue;
+        const std::string name = entry.first.substr(0, entry.first.rfind('/'));
+        rows += concat("| ", name.substr(6));
+        for (const char* times : {"/1:", "/10:"}) {
+            rows += concat(" | ", summary.cell(concat(name, times, "ms"), 0), " ms, ",
+                           summary.cell(concat(name, times, "MiB")), " MiB");
+        }
+        rows += " |\n";
+    }
+    if (!rows.empty())
+        std::cout << "\n| Job | Time, and the size of its result | At ten times the size "
+                     "|\n|---|---|---|\n"
+                  << rows;
+}
+
 void write_lookup_chart(const Results& results) {
     std::vector<Panel> panels;
     for (const std::size_t nodes : sizes) {
@@ -197,6 +215,7 @@ void print_summary(const Results& results) {
     print_lookup_targets(summary, results);
     print_other_targets(summary);
     if (results.contains(lookup("hashed", "ring", 100))) print_lookup_times(summary);
+    print_scale(summary, results);
     write_lookup_chart(results);
 }
 

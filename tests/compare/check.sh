@@ -33,6 +33,7 @@ key_files() {
     { printf '\xef\xbb\xbf' && awk '{ printf "%s%s", (NR > 1 ? "\r\n\r\n" : ""), $0 }' keys; } >saved
     figures --keys saved | cmp - clean
     figures --keys - <keys | cmp - clean
+    printf 'a \nb\n' | figures --keys - 2>&1 >/dev/null | grep '1 keys start or end with a space'
     seq -5000 5000 >numbers
     figures --keys numbers --int-keys >as_integers
     sed 's/^\([0-9]\)/00\1/' numbers | figures --keys - --int-keys | cmp - as_integers

@@ -7,7 +7,8 @@ set_target_properties(fuzzer PROPERTIES UNITY_BUILD ON)
 # New inputs go to the first folder, in the build tree.
 function(shardring_fuzz target runs length)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${target})
-  add_test(NAME fuzz/${target} COMMAND fuzzer -seed=1 -runs=${runs} -max_len=${length} -timeout=20 ${target} ${ARGN})
+  add_test(NAME fuzz/${target} COMMAND fuzzer -seed=1 -runs=${runs} -max_len=${length} -timeout=20
+    -close_fd_mask=2 ${target} ${ARGN})
   set_tests_properties(fuzz/${target} PROPERTIES ENVIRONMENT SHARDRING_FUZZ=${target} LABELS fuzz COST 40)
 endfunction()
 set(corpus ${CMAKE_CURRENT_SOURCE_DIR}/corpus)

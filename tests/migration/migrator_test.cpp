@@ -105,6 +105,73 @@ TEST_CASE_METHOD(Join, "a router refreshes when it is refused, and gives up with
     CHECK(asked.size() < 70);
 }
 
+TEST_CASE_METHOD(Join, "what one router writes, no router with an older map misses", "[migrator]") {
+    const std::string key = moved_keys(before, after, keys).at(0).key;
+    std::vector<Versioned<Layout<Map>>> held{shared.read()};
+    const auto send = [&](const Versioned<Layout<Map>>& layout, Access access, Row& row) {
+        const auto placement = layout.map.place(key);
+        return shards.serve(placement.nodes[0], {layout.version, placement.transfer}, access,
+                            row) == Verdict::ok;
+    };
+    std::size_t writes = 0;
+    std::size_t wrong_reads = 0;
+    shards.on_call = [&] {
+        if (auto newer = shared.read_after(held.back())) held.push_back(std::move(*newer));
+        Row written{key, concat(writes + 1)};
+        if (!send(held.back(), Access::write, written)) return;
+        ++writes;
+        for (const auto& layout : held) {
+            Row read{key};
+            wrong_reads +=
+                send(layout, Access::read, read) && read.value != written.value ? 1U : 0U;
+        }
+    };
+    migrator().migrate(join, "grow");
+    CHECK(writes > 10);
+    CHECK(wrong_reads == 0);
+}
+
+TEST_CASE_METHOD(Join, "resuming opens a gate that a crash left closed", "[migrator]") {
+    migrator({.slices = 1}).begin(join, "grow");
+    shards.on_call = [&] {
+        const Layout<Map> layout = shared.read().map;
+        if (layout.checkpoint().done == layout.plan()->transfers().size())
+            throw Error(ErrorCode::io_failure, "killed");
+    };
+    const auto closed = [&] {
+        return std::count_if(shards.shards.begin(), shards.shards.end(), [](const auto& shard) {
+            return shard.second.guard.gate.mode == GateMode::closed;
+        });
+    };
+    CHECK_FAILS(io_failure, "killed", migrator().resume());
+    CHECK(closed() == 1);
+    shards.on_call = [] {};
+    migrator().resume();
+    CHECK(closed() == 0);
+    CHECK(holds_exactly(after));
+}
+
+TEST_CASE("a key that either map lacks has no holder during a migration", "[plan]") {
+    using Map = RangeMap<std::string, std::string>;
+    Map before("a");
+    before.retire({"x", highest});
+    auto after = std::make_shared<Map>("a");
+    after->retire_before("c");
+    const auto layout = Layout<Map>(before).migrating_to(after, 1);
+    CHECK(layout.place("b").nodes.empty());
+    CHECK(layout.place("m").nodes == Names{"a"});
+    CHECK(layout.place("y").nodes.empty());
+}
+
+TEST_CASE("a migration has limits", "[plan]") {
+    using Map = Modulo<int>;
+    CHECK_FAILS(limit_exceeded, "17 copies", Layout<Ring<int>>(Ring<int>{1}, {17}));
+    const auto next = std::make_shared<Map>(Map{1, 2, 3, 4, 5, 6});
+    CHECK_FAILS(limit_exceeded, "65537 slices", Layout<Map>(Map{1}).migrating_to(next, 65'537));
+    CHECK_FAILS(limit_exceeded, "1048590 transfers",
+                Layout<Map>(Map{1, 2, 3, 4, 5}).migrating_to(next, 34'953));
+}
+
 TEST_CASE("a transfer names its sources, gains and losses", "[plan]") {
     Ring<std::string> ring;
     ring.add_at("a", {10});

@@ -72,6 +72,7 @@ TEST_CASE("zones pin a region between its lowest and highest key", "[range_map]"
     CHECK_FAILS(bad_range, "owner or zone", map.merge(europe.start));
     CHECK(map.chunk_count() == 3);
     map.pin({europe.end, highest}, "US");  // ranges may touch
+    map.pin({lowest, europe.start}, "US");
     map.unpin(europe);
     CHECK_FAILS(bad_zone, "not pinned", map.unpin(europe));
 }

@@ -114,7 +114,20 @@ TEST_CASE("more nodes than 16 bits can name stay exact", "[ring]") {
     std::size_t wrong = 0;
     for (const std::string& node : ring.nodes())
         wrong += ring.locate(node + "#0") != node ? 1U : 0U;
+    // Between points, where a cell would decide alone.
+    const auto positions = ring.positions();
+    for (std::size_t i = 1; i < positions.size(); ++i) {
+        const std::uint64_t middle = std::midpoint(positions[i], positions[i - 1]);
+        wrong += ring.owner_index(middle) != ring.arcs().owners()[i] ? 1U : 0U;
+    }
     CHECK(wrong == 0);
+}
+
+TEST_CASE("a node can trade its positions for as many others", "[ring]") {
+    Ring<std::string> ring{{"a", {.positions = {10}}}, {"b", {.positions = {20}}}};
+    ring.set_members({{"a", {.positions = {30}}}, "b"});
+    CHECK(ring.locate_hash(5) == "b");
+    CHECK(ring.locate_hash(25) == "a");
 }
 
 template <class Word>

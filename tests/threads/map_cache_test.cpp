@@ -71,6 +71,22 @@ TEST_CASE_METHOD(CachedRing, "a cache never goes back to an older version", "[ca
     CHECK(cache.refresh_past(2)->version == 2);
 }
 
+TEST_CASE_METHOD(CachedRing, "a cache keeps a version that overtook its own update", "[cache]") {
+    // A publish calls the hook before and after its work.
+    std::atomic<int> calls_left = 0;
+    store->on_call = [&] {
+        if (--calls_left != 0) return;
+        add("c");
+        cache.refresh_past(1);
+    };
+    const auto change = [&calls_left](auto& ring) {
+        ring.add("b");
+        calls_left = 2;
+    };
+    CHECK(cache.update(change, {})->version == 2);
+    CHECK(cache.get()->version == 3);
+}
+
 TEST_CASE_METHOD(CachedRing, "many threads share one fetch, and lookups do not wait for it",
                  "[cache]") {
     CHECK(cache.get()->version == 1);
