@@ -7,6 +7,11 @@ namespace test {
 using Tenants = Directory<std::string, std::string>;
 using Pinned = Directory<std::string, std::string, Ring<std::string>>;
 
+TEST_CASE("an error shows a compound key field by field", "[directory]") {
+    const Directory<std::tuple<std::string, int>, std::string> tenants{"a"};
+    CHECK_FAILS(no_owner, R"(("EU", -7))", tenants.locate({"EU", -7}));
+}
+
 TEST_CASE("a directory knows only its listed keys and nodes", "[directory]") {
     Tenants tenants{"shard-1", "shard-7"};
     tenants.assign("zeta", "shard-7");

@@ -109,6 +109,8 @@ TEST_CASE("nodes, keys and hashers of the user's own types load", "[json]") {
 }
 
 TEST_CASE("a bad file gets an error that names the cause", "[json]") {
+    std::string wide_object = "{";
+    for (int field = 0; field < 33; ++field) wide_object += concat("\"", field, "\": 0,");
     struct Case {
         std::string text;
         ErrorCode code;
@@ -124,6 +126,8 @@ TEST_CASE("a bad file gets an error that names the cause", "[json]") {
         {R"({"nodes": ["a")", bad_format, "truncated"},
         {std::string("{\0\"\0", 4), bad_format, "UTF-16"},
         {std::string(100'000, '['), limit_exceeded, "deeper"},
+        {wide_object, limit_exceeded, "more than 32 fields"},
+        {R"({"nodes": true})", bad_format, "an array, not true"},
         {"[]", bad_format, "an object"},
         {"{}", bad_format, "\"nodes\""},
         {R"({"format": 2, "hologram": 1})", newer_format, "format 2"},
