@@ -62,6 +62,7 @@ void finish_sort(Point<Hash>* points, std::size_t count) {
 template <std::unsigned_integral Hash>
 [[nodiscard]] SharedArray<Point<Hash>> sort_points(std::span<const Point<Hash>> points) {
     SharedArray<Point<Hash>> result;
+    if (points.empty()) return result;
     Point<Hash>* sorted = result.allocate(points.size()).data();
     const auto groups = static_cast<std::uint32_t>(points.size() / 400 + 1);
     const auto buckets = static_cast<std::uint32_t>(2 * points.size() / groups + 1);
