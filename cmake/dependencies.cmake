@@ -1,12 +1,26 @@
 # An installed package where there is one, else a pinned release.
 include(FetchContent)
 
-# Notes what is being downloaded, so that ./run can install it instead if the download fails.
-macro(shardring_fetch name url sha256)
-  if(PROJECT_IS_TOP_LEVEL)
-    file(APPEND ${PROJECT_BINARY_DIR}/missing.txt "${name}\n")
+# One attempt: without a network, FetchContent's own download tries again for over a minute.
+function(shardring_download name url archive)
+  string(TOUPPER ${name} upper_name)
+  if(EXISTS ${archive} OR FETCHCONTENT_SOURCE_DIR_${upper_name} OR FETCHCONTENT_FULLY_DISCONNECTED)
+    return()
   endif()
-  FetchContent_Declare(${name} URL ${url} URL_HASH SHA256=${sha256} INACTIVITY_TIMEOUT 20)
+  file(DOWNLOAD ${url} ${archive}.part INACTIVITY_TIMEOUT 20 TIMEOUT 120 STATUS status)
+  list(POP_FRONT status code)
+  if(NOT code EQUAL 0)
+    file(WRITE ${PROJECT_BINARY_DIR}/missing.txt ${name})  # for ./run to install
+    message(FATAL_ERROR "${name} is not installed, and ${url} could not be downloaded: ${status}")
+  endif()
+  file(RENAME ${archive}.part ${archive})
+endfunction()
+
+macro(shardring_fetch name url sha256)
+  get_filename_component(shardring_archive ${url} NAME)
+  set(shardring_archive ${PROJECT_BINARY_DIR}/downloads/${name}-${shardring_archive})
+  shardring_download(${name} ${url} ${shardring_archive})
+  FetchContent_Declare(${name} URL ${shardring_archive} URL_HASH SHA256=${sha256})
   FetchContent_MakeAvailable(${name})
 endmacro()
 
