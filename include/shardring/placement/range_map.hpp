@@ -59,7 +59,6 @@ class RangeMap : public Membership<Node>,
                  public Editable<RangeMap<Key, Node>, Node, NodeOrder::by_id> {
 public:
     using key_type = Key;
-    using bound_type = Bound<Key>;
     static constexpr std::string_view kind = "range_map";
 
     struct Start {
