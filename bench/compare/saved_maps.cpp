@@ -39,11 +39,6 @@ void naming_file(const std::string& path, Work work) {
 }
 
 template <class Before, class After>
-bool same_hasher(const Before& before, const After& after) {
-    return hasher_signature(before.hasher()) == hasher_signature(after.hasher());
-}
-
-template <class Before, class After>
 Diff diff_arcs(const Before& before, const After& after) {
     std::map<std::pair<Node, Node>, detail::HashCount<std::uint64_t>> flows;
     const auto ranges = moved_ranges(before, after);
@@ -93,15 +88,15 @@ public:
         std::optional<Diff> diff;
         with_arcs(before_, [&](const auto& before) {
             with_arcs(after_, [&](const auto& after) {
-                if (same_hasher(before, after)) diff = diff_arcs(before, after);
+                if (detail::same_hasher(before, after)) diff = diff_arcs(before, after);
             });
         });
         with_both<Modulo<Node, BuiltinHasher>>([&](const auto& before, const auto& after) {
-            if (!same_hasher(before, after)) return;
-            diff = {detail::concat(detail::percent(moved_fraction(before, after), 2),
-                                   " of the hash space moves"),
+            if (!detail::same_hasher(before, after)) return;
+            const double fraction = moved_fraction(before, after);
+            diff = {detail::concat(detail::percent(fraction, 2), " of the hash space moves"),
                     "fraction"};
-            diff->figures["moved_fraction"] = moved_fraction(before, after);
+            diff->figures["moved_fraction"] = fraction;
         });
         with_both<RangeMap<Key, Node>>([&](const auto& before, const auto& after) {
             diff = {"", "range"};
@@ -189,33 +184,38 @@ Json parse_file(const std::string& path) {
     return json;
 }
 
-}  // namespace
+/// Null for a kind of map that takes any key.
+Json key_type(const Json& map) { return map.contains("key") ? map["key"] : Json(); }
 
-std::string compare_saved_maps(const SavedMaps& request) {
-    Json before = parse_file(request.before);
-    Json after = parse_file(request.after);
-    const auto key_type = [](const Json& map) { return map.contains("key") ? map["key"] : Json(); };
-    const Json type = key_type(before).is_null() ? key_type(after) : key_type(before);
-    if (!request.keys) {
-        if (!key_type(after).is_null() && key_type(after) != type) {
-            detail::fail(ErrorCode::unsupported, "the maps have keys of different types, ",
-                         type.dump().substr(0, 100), " and ",
-                         key_type(after).dump().substr(0, 100));
-        }
-        TextKeys keys;
-        naming_file(request.before, [&] { before = keys.rewrite(std::move(before)); });
-        naming_file(request.after, [&] { after = keys.rewrite(std::move(after)); });
-        const MapPair<std::string> maps(request, before, after);
-        if (const auto diff = maps.exactly(keys)) return print(*diff, maps.ideal(), request.json);
-        // Hashes spread any keys alike, but ranges and entries tell them apart.
-        if (!type.is_null())
-            detail::fail(
-                ErrorCode::unsupported,
-                "these two maps have no exact diff; add --keys FILE to compare them on keys");
-        Diff diff = maps.on_keys(texts_of(KeyList::generate(1'000'000, false)));
-        diff.summary = "there is no exact diff, so on generated keys: " + diff.summary;
-        return print(diff, maps.ideal(), request.json);
+Json key_type(const Json& before, const Json& after) {
+    return key_type(before).is_null() ? key_type(after) : key_type(before);
+}
+
+std::string shown(const Json& type) { return type.dump().substr(0, 100); }
+
+std::string compare_without_keys(const SavedMaps& request, Json before, Json after) {
+    const Json type = key_type(before, after);
+    if (!key_type(after).is_null() && key_type(after) != type) {
+        detail::fail(ErrorCode::unsupported, "the maps have keys of different types, ", shown(type),
+                     " and ", shown(key_type(after)));
     }
+    TextKeys keys;
+    naming_file(request.before, [&] { before = keys.rewrite(std::move(before)); });
+    naming_file(request.after, [&] { after = keys.rewrite(std::move(after)); });
+    const MapPair<std::string> maps(request, before, after);
+    if (const auto diff = maps.exactly(keys)) return print(*diff, maps.ideal(), request.json);
+    // Hashes spread any keys alike, but ranges and entries tell them apart.
+    if (!type.is_null()) {
+        detail::fail(ErrorCode::unsupported,
+                     "these two maps have no exact diff; add --keys FILE to compare them on keys");
+    }
+    Diff diff = maps.on_keys(texts_of(KeyList::generate(1'000'000, false)));
+    diff.summary = "there is no exact diff, so on generated keys: " + diff.summary;
+    return print(diff, maps.ideal(), request.json);
+}
+
+std::string compare_on_key_file(const SavedMaps& request, const Json& before, const Json& after) {
+    const Json type = key_type(before, after);
     if (request.integer_keys || type == "integer") {
         const MapPair<std::int64_t> maps(request, before, after);
         return print(maps.on_keys(KeyList::read(*request.keys, true).integers()), maps.ideal(),
@@ -224,11 +224,20 @@ std::string compare_saved_maps(const SavedMaps& request) {
     if (!type.is_null() && type != "text") {
         detail::fail(ErrorCode::unsupported,
                      "a key file holds text or integers, but the keys of these maps are ",
-                     type.dump().substr(0, 100), "; leave out --keys");
+                     shown(type), "; leave out --keys");
     }
     const MapPair<std::string> maps(request, before, after);
     return print(maps.on_keys(texts_of(KeyList::read(*request.keys, false))), maps.ideal(),
                  request.json);
+}
+
+}  // namespace
+
+std::string compare_saved_maps(const SavedMaps& request) {
+    Json before = parse_file(request.before);
+    Json after = parse_file(request.after);
+    if (request.keys) return compare_on_key_file(request, before, after);
+    return compare_without_keys(request, std::move(before), std::move(after));
 }
 
 }  // namespace bench

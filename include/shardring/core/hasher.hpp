@@ -84,6 +84,11 @@ template <KeyHasher Hasher>
 
 namespace detail {
 
+template <class A, class B>
+[[nodiscard]] bool same_hasher(const A& a, const B& b) {
+    return hasher_signature(a.hasher()) == hasher_signature(b.hasher());
+}
+
 /// Keeps a distributor assignable, and its copies from throwing, whatever its hasher captures.
 template <KeyHasher Hasher>
 class HeldHasher {

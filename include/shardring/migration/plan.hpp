@@ -179,8 +179,7 @@ private:
                 add(listed(before_->try_locate(key)), listed(after_->try_locate(key)), &key);
             return true;
         } else if constexpr (HasArcs<D>) {
-            if (hasher_signature(before_->hasher()) != hasher_signature(after_->hasher()))
-                return false;
+            if (!detail::same_hasher(*before_, *after_)) return false;
             const auto holders = [&](const D& map, auto hash, [[maybe_unused]] NodeIndex owner) {
                 if constexpr (HasReplicaArcs<D>) {
                     return detail::copy_picked<Node>(

@@ -43,7 +43,7 @@ namespace detail {
 
 template <class Before, class After>
 void require_same_hasher(const Before& before, const After& after) {
-    if (hasher_signature(before.hasher()) != hasher_signature(after.hasher())) {
+    if (!detail::same_hasher(before, after)) {
         fail(ErrorCode::different_hashers,
              "the two maps use different hashers or seeds, so their hash ranges say nothing of "
              "keys; use moved_keys or movement");

@@ -82,7 +82,7 @@ protected:
 
     [[nodiscard]] bool same_hasher_and_nodes(const HashLookup& other) const {
         return this->roster().same_ids_and_zones(other.roster()) &&
-               hasher_signature(hasher()) == hasher_signature(other.hasher());
+               detail::same_hasher(*this, other);
     }
 
     [[nodiscard]] detail::Fingerprint start_fingerprint(std::string_view kind) const {
