@@ -69,7 +69,7 @@ std::vector<std::int64_t> KeyList::integers() const {
 void KeyList::add_line(std::string_view line, std::size_t number) {
     if (number == 1 && (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")))
         refuse(number, "starts as UTF-16 does; save the file as UTF-8");
-    if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);  // on any line, for joined files
+    line = detail::without_byte_order_mark(line);  // on any line, for joined files
     const std::size_t start = line.find_first_not_of(" \t");
     if (start == std::string_view::npos) return;
     detail::check_limit(hashed_.size() + 1, most_keys, "keys");

@@ -36,11 +36,10 @@ public:
     explicit RedisCluster(std::string_view cluster_nodes) : Slotted({}) {
         detail::ContinuumBuilder<std::string, RedisHasher> masters;
         std::vector<NodeIndex> owners(redis_slot_count, no_node);
-        if (cluster_nodes.starts_with("\xef\xbb\xbf")) cluster_nodes.remove_prefix(3);
-        const std::vector<std::string_view> lines = split(cluster_nodes, "\r\n");
+        cluster_nodes = detail::without_byte_order_mark(cluster_nodes);
         if (cluster_nodes.find_first_not_of(" \t\r\n") == std::string_view::npos)
             detail::fail(ErrorCode::bad_format, "the CLUSTER NODES text is empty");
-        for (const std::string_view line : lines) {
+        for (const std::string_view line : split(cluster_nodes, "\r\n")) {
             const std::vector<std::string_view> fields = split(line, " \t");
             if (fields.empty()) continue;
             if (fields.size() < 8 || fields[1].find(':') == std::string_view::npos ||

@@ -79,6 +79,10 @@ template <std::integral Integer>
     return bytes;
 }
 
+[[nodiscard]] inline std::string_view without_byte_order_mark(std::string_view text) {
+    return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+}
+
 /// Control characters become `\xNN`, so that a user's text stays on one line.
 [[nodiscard]] inline std::string printable(std::string_view text) {
     std::string shown;
