@@ -148,13 +148,10 @@ private:
         };
         detail::SharedArray<Named> room;
         Named* list = room.allocate(entries.size()).data();
-        std::size_t descents = 0;
-        for (NodeIndex i = 0; i < entries.size(); ++i) {
-            list[i] = {&(entries[i].*field), i};
-            descents += i > 0 && i + 1 < entries.size() && list[i] < list[i - 1] ? 1U : 0U;
-        }
+        for (NodeIndex i = 0; i < entries.size(); ++i) list[i] = {&(entries[i].*field), i};
         // An edit leaves the list sorted, or sorted but for one node at its end.
-        if (descents > 0) detail::small_sort(list, entries.size());
+        if (entries.size() > 1 && !std::is_sorted(list, list + entries.size() - 1))
+            detail::small_sort(list, entries.size());
         for (std::size_t i = entries.size(); i > 1 && list[i - 1] < list[i - 2]; --i)
             std::swap(list[i - 1], list[i - 2]);
 

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "shardring/core/bits.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/core/roster.hpp"
 #include "shardring/placement/range/bound.hpp"

@@ -224,19 +224,24 @@ template <KeyHasher Hasher>
     return view.json().is_number() ? concat(view.integer<std::int64_t>()) : view.text();
 }
 
-template <class Node, class Hasher>
-[[nodiscard]] Node node_from_id(const std::string& id,
-                                const BasicLoadOptions<Node, Hasher>& options) {
-    std::optional<Node> node;
-    if constexpr (std::same_as<Node, std::string>) node = id;
-    if constexpr (Integer<Node>) node = parse_integer<Node>(id);
-    if (options.make_node) {
-        node.emplace(options.make_node(id));
-    } else if (!std::same_as<Node, std::string> && !Integer<Node>) {
+template <class Node>
+[[nodiscard]] std::optional<Node> default_node(const std::string& id) {
+    if constexpr (std::same_as<Node, std::string>) {
+        return id;
+    } else if constexpr (Integer<Node>) {
+        return parse_integer<Node>(id);
+    } else {
         fail(ErrorCode::bad_argument,
              "a file holds only the ids of nodes; set LoadOptions::make_node to make node ",
              quote(id));
     }
+}
+
+template <class Node, class Hasher>
+[[nodiscard]] Node node_from_id(const std::string& id,
+                                const BasicLoadOptions<Node, Hasher>& options) {
+    const std::optional<Node> node =
+        options.make_node ? std::optional<Node>(options.make_node(id)) : default_node<Node>(id);
     if (!node || shardring::node_id(*node) != id)
         fail(ErrorCode::bad_format, "the id ", quote(id), " does not make a node with that id");
     return *node;
