@@ -1,27 +1,20 @@
 #include <algorithm>
-#include <shardring/placement/directory.hpp>
-#include <shardring/placement/range/splits.hpp>
 #include <shardring/planning/balancer.hpp>
 #include <shardring/routing/live.hpp>
 #include <unordered_map>
 
+#include "large_samples.hpp"
 #include "suite.hpp"
 
 namespace bench {
 namespace {
 
 using namespace shardring;
-using Chunks = RangeMap<std::int64_t, std::string>;
-using Tenants = Directory<std::string, std::string>;
 
 constexpr std::size_t tenant_count = 10'000'000;
 
-/// Short enough to need no memory outside its string.
-std::string tenant(std::uint64_t number) { return concat("tenant-", number % tenant_count); }
-
 void add_range_maps() {
-    const auto million = lazy(
-        [] { return Chunks::presplit(node_names(100), even_splits<std::int64_t>(1'000'000)); });
+    const auto million = lazy([] { return even_chunks(100, 1'000'000); });
     add_timed("chunks/locate", [million](benchmark::State& state) {
         const Chunks& map = million();
         const auto& words = KeyPool::get().words;
@@ -55,30 +48,21 @@ void add_range_maps() {
         }
     });
     add_timed("chunks/plan 100000 chunks", [](benchmark::State& state) {
-        // Half of the nodes are new and empty, so half of all bytes must move.
-        Chunks map = Chunks::presplit(node_names(50), even_splits<std::int64_t>(100'000));
-        map.set_members(node_names(100));
-        std::vector<std::uint64_t> bytes(map.chunk_count());
-        for (std::size_t chunk = 0; chunk < bytes.size(); ++chunk)
-            bytes[chunk] = detail::mix(chunk) % default_chunk_bytes;
+        const HalfEmptyCluster cluster(100, 100'000);
         while (state.KeepRunning())
-            state.counters["moves"] = static_cast<double>(plan_balance(map, bytes).moves.size());
+            state.counters["moves"] =
+                static_cast<double>(plan_balance(cluster.map, cluster.bytes).moves.size());
     });
 }
 
 void add_directories() {
     const auto keys = lazy([] {
         std::vector<std::string> list;
-        for (const std::uint64_t word : KeyPool::get().words) list.push_back(tenant(word));
+        for (const std::uint64_t word : KeyPool::get().words)
+            list.push_back(tenant(word % tenant_count));
         return list;
     });
-    const auto directory = lazy([] {
-        const auto names = node_names(100);
-        Tenants tenants(names);
-        for (std::size_t i = 0; i < tenant_count; ++i)
-            tenants.assign(tenant(i), names[i % names.size()]);
-        return tenants;
-    });
+    const auto directory = lazy([] { return tenants_on_100_nodes(tenant_count); });
     const auto table = lazy([] {
         std::unordered_map<std::string, std::uint32_t> tenants;
         for (std::uint32_t i = 0; i < tenant_count; ++i) tenants.emplace(tenant(i), i % 100);
@@ -103,8 +87,9 @@ void add_directories() {
     add_timed("directory/move one tenant in Live", [=](benchmark::State& state) {
         Live<Tenants> live(directory());
         for (std::uint64_t i = 0; state.KeepRunning(); ++i)
-            live.update(
-                [i](Tenants& tenants) { tenants.assign(tenant(detail::mix(i)), "node-1"); });
+            live.update([i](Tenants& tenants) {
+                tenants.assign(tenant(detail::mix(i) % tenant_count), "node-1");
+            });
     });
 }
 
