@@ -109,8 +109,9 @@ inline void replay_redis_cluster(Replay& replay) {
     replay.expect("slots", "keys", [](JsonView key) { return compat::redis_slot(key.text()); });
     if (!replay.has("owners")) return;
     const compat::RedisCluster cluster(replay.options()["cluster_nodes"].text());
+    const Names ids = Replay::texts(replay["nodes"]);
     replay.expect("owners", "keys", [&](JsonView key) {
-        return Replay::index_in(Replay::texts(replay["nodes"]), cluster.try_locate(key.text()));
+        return Replay::index_in(ids, cluster.try_locate(key.text()));
     });
 }
 

@@ -36,7 +36,7 @@ std::string state_of(const D& map) {
 
 inline Server server(int number) { return {long_id(number), long_id(-number)}; }
 
-/// Every call that all distributors have, and then `more`.
+/// Every call that all distributors have, and then `changes`.
 template <class D>
 void check_all_or_nothing(D map, bool weighted, std::vector<std::function<void(D&)>> changes = {}) {
     const D original = map;

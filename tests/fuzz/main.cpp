@@ -4,7 +4,6 @@
 
 #include "fuzz.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     static const char* const name = std::getenv("SHARDRING_FUZZ");  // NOLINT(concurrency-mt-unsafe)
     static const auto target = std::map<std::string, void (*)(std::string_view)>{
