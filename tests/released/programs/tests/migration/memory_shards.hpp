@@ -1,0 +1,106 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <shardring/migration/migrator.hpp>
+
+#include "../support/memory_store.hpp"
+
+namespace test {
+
+using namespace shardring;
+
+/// Shards that keep the storage contract, but for the checks that a test takes out.
+struct MemoryShards {
+    struct Shard {
+        std::map<std::string, Row> rows;
+        std::set<std::string> noted;
+        ShardGuard guard;
+    };
+
+    [[nodiscard]] Row row_of(const std::string& node, const std::string& key) {
+        const auto found = shards[node].rows.find(key);
+        return found != shards[node].rows.end() ? unless_expired(found->second) : Row{key};
+    }
+
+    [[nodiscard]] Row unless_expired(const Row& row) const {
+        return row.expires_at != 0 && row.expires_at <= clock->wall().time_since_epoch().count()
+                   ? Row{row.key}
+                   : row;
+    }
+
+    void store(const std::string& node, const Row& row) {
+        shards[node].rows.erase(row.key);
+        if (row.value) shards[node].rows.emplace(row.key, row);
+    }
+
+    Verdict serve(const std::string& node, Ticket ticket, Access access, Row& row) {
+        Shard& shard = shards[node];
+        if (!checks_versions) ticket.version = shard.guard.gate.min_version;
+        if (const Verdict verdict = shard.guard.admit(ticket, access); verdict != Verdict::ok)
+            return verdict;
+        if (access == Access::read) {
+            row = row_of(node, row.key);
+        } else {
+            store(node, row);
+            if (shard.guard.tracks(ticket)) shard.noted.insert(row.key);
+        }
+        return Verdict::ok;
+    }
+
+    void set_gate(const std::string& node, std::uint64_t epoch, const Gate& gate) {
+        Shard& shard = enter(node, epoch);
+        shard.guard.set_gate(gate);
+        if (gate.mode == GateMode::open || gate.mode == GateMode::tracking) shard.noted.clear();
+        on_call();
+    }
+
+    template <class D>
+    RowPage scan(const std::string& node, std::uint64_t epoch, const Selection<D>& selection,
+                 const std::string& cursor, std::size_t limit) {
+        const Shard& shard = enter(node, epoch);
+        RowPage page;
+        for (auto at = shard.rows.upper_bound(cursor);
+             at != shard.rows.end() && page.cursor.empty(); ++at) {
+            if (selection.contains(at->first) && unless_expired(at->second).value)
+                page.rows.push_back(at->second);
+            if (page.rows.size() == limit) page.cursor = at->first;
+        }
+        return page;
+    }
+
+    std::vector<Row> drain(const std::string& node, std::uint64_t epoch, std::size_t limit) {
+        Shard& shard = enter(node, epoch);
+        std::vector<Row> rows;
+        while (!shard.noted.empty() && rows.size() < limit)
+            rows.push_back(row_of(node, shard.noted.extract(shard.noted.begin()).value()));
+        on_call();
+        return rows;
+    }
+
+    void write(const std::string& node, std::uint64_t epoch, std::span<const Row> rows) {
+        enter(node, epoch);
+        for (Row row : rows) {
+            on_write(row);
+            store(node, row);
+        }
+        on_call();
+    }
+
+    Shard& enter(const std::string& node, std::uint64_t epoch) {
+        on_call();
+        if (!shards[node].guard.admit_migrator(epoch) && checks_epochs)
+            throw Error(ErrorCode::fenced, "a newer migrator has been here");
+        return shards[node];
+    }
+
+    std::map<std::string, Shard> shards;
+    std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
+    bool checks_versions = true;
+    bool checks_epochs = true;
+    /// Runs before and after each of the migrator's calls, and may throw.
+    std::function<void()> on_call = [] {};
+    std::function<void(Row&)> on_write = [](Row&) {};
+};
+
+}  // namespace test
