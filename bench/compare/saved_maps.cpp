@@ -7,7 +7,6 @@
 #include <shardring/store/json.hpp>
 #include <utility>
 
-#include "builtin_hasher.hpp"
 #include "key_list.hpp"
 #include "text_keys.hpp"
 
@@ -36,21 +35,6 @@ template <class Work>
 void naming_file(const std::string& path, Work work) {
     if (const auto error = detail::attempt(ErrorCode::bad_format, work))
         detail::fail(error->code(), detail::printable(path), ": ", error->cause());
-}
-
-template <class Before, class After>
-Diff diff_arcs(const Before& before, const After& after) {
-    std::map<std::pair<Node, Node>, detail::HashCount<std::uint64_t>> flows;
-    const auto ranges = moved_ranges(before, after);
-    for (const auto& range : ranges) flows[{range.from, range.to}].add(range.first, range.last);
-    const double fraction = moved_fraction(before, after);
-    Diff diff{detail::concat(detail::percent(fraction, 2), " of the hash space moves, in ",
-                             ranges.size(), " ranges"),
-              "fraction"};
-    diff.figures = Json::object({{"moved_fraction", fraction}, {"ranges", ranges.size()}});
-    for (const auto& [nodes, count] : flows)
-        diff.moves.push_back({nodes.first, nodes.second, count.fraction()});
-    return diff;
 }
 
 template <class Key>
@@ -85,37 +69,39 @@ public:
 
     /// Nothing for two maps that can only be compared on keys.
     [[nodiscard]] std::optional<Diff> exactly(const TextKeys& keys) const {
-        std::optional<Diff> diff;
-        with_arcs(before_, [&](const auto& before) {
-            with_arcs(after_, [&](const auto& after) {
-                if (detail::same_hasher(before, after)) diff = diff_arcs(before, after);
-            });
-        });
-        with_both<Modulo<Node, BuiltinHasher>>([&](const auto& before, const auto& after) {
-            if (!detail::same_hasher(before, after)) return;
-            const double fraction = moved_fraction(before, after);
-            diff = {detail::concat(detail::percent(fraction, 2), " of the hash space moves"),
-                    "fraction"};
-            diff->figures["moved_fraction"] = fraction;
-        });
-        with_both<RangeMap<Key, Node>>([&](const auto& before, const auto& after) {
-            diff = {"", "range"};
-            for (const auto& move : moved_ranges(before, after))
-                diff->moves.push_back(
-                    {move.from, move.to,
-                     json_text(detail::concat("[", keys.original_bound(move.start), ", ",
-                                              keys.original_bound(move.end), ")"))});
-            diff->summary = detail::concat("key ranges that move: ", diff->moves.size());
-        });
-        const auto diff_entries = [&](const auto& before, const auto& after) {
-            if (!before.same_fallback(after)) return;
-            diff = {"", "key"};
-            for (const auto& move : moved_ranges(before, after))
-                diff->moves.push_back({move.from, move.to, keys.original_key(move.key)});
-            diff->summary = detail::concat("entries that move: ", diff->moves.size());
+        std::vector<MovedPart<Key, Node>> parts;
+        const bool has_parts =
+            !detail::attempt(ErrorCode::unsupported, [&] { parts = moved_parts(before_, after_); });
+        double fraction = 0;
+        const bool has_fraction = !detail::attempt(
+            ErrorCode::unsupported, [&] { fraction = moved_fraction(before_, after_); });
+        const auto count = [&parts](PartKind kind) {
+            return std::ranges::count(parts, kind, &MovedPart<Key, Node>::kind);
         };
-        with_both<Directory<Key, Node>>(diff_entries);
-        with_both<Directory<Key, Node, Map>>(diff_entries);
+        const bool listed = before_.kind() == "directory" || after_.kind() == "directory";
+        if (has_fraction && !listed) {
+            Diff diff{detail::concat(detail::percent(fraction, 2), " of the hash space moves"),
+                      "fraction"};
+            diff.figures["moved_fraction"] = fraction;
+            if (!has_parts) return diff;
+            diff.summary += detail::concat(", in ", parts.size(), " ranges");
+            diff.figures["ranges"] = parts.size();
+            std::map<std::pair<Node, Node>, double> flows;
+            for (const auto& part : parts) flows[{part.from, part.to}] += part.share;
+            for (const auto& [nodes, share] : flows)
+                diff.moves.push_back({nodes.first, nodes.second, share});
+            return diff;
+        }
+        if (!has_parts || count(PartKind::hashes) > 0) return std::nullopt;
+        Diff diff{detail::concat(listed ? "entries" : "key ranges", " that move: ", parts.size()),
+                  listed ? "key" : "range"};
+        for (const auto& part : parts) {
+            diff.moves.push_back(
+                {part.from, part.to,
+                 part.key ? keys.original_key(*part.key)
+                          : json_text(detail::concat("[", keys.original_bound(part.start), ", ",
+                                                     keys.original_bound(part.end), ")"))});
+        }
         return diff;
     }
 
@@ -128,25 +114,6 @@ private:
             map = detail::read_map<Map>(JsonView(json), BasicLoadOptions<Node, BuiltinHasher>{});
         });
         return map.value();
-    }
-
-    template <class Use>
-    static void with_arcs(const Map& map, Use use) {
-        using Table = Slotted<Node, BuiltinHasher>;
-        if (const auto* ring = map.template target<Ring<Node, BuiltinHasher>>()) use(*ring);
-        for (const Table* table : std::initializer_list<const Table*>{
-                 map.template target<Maglev<Node, BuiltinHasher>>(),
-                 map.template target<Partitions<Node, BuiltinHasher>>(),
-                 map.template target<PartitionTable<Node, BuiltinHasher>>()}) {
-            if (table != nullptr) use(*table);
-        }
-    }
-
-    template <class D, class Use>
-    void with_both(Use use) const {
-        const D* before = before_.template target<D>();
-        const D* after = after_.template target<D>();
-        if (before != nullptr && after != nullptr) use(*before, *after);
     }
 
     Map before_;

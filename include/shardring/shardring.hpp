@@ -3,12 +3,14 @@
 // Everything that needs only xxHash. Headers under store/, migration/ and compat/ are included
 // by name. For the shortest compile, include only what you use, such as placement/ring.hpp.
 #include "shardring/core/any_distributor.hpp"
+#include "shardring/core/builtin_hasher.hpp"
 #include "shardring/core/hash_tag.hpp"
 #include "shardring/core/murmur3.hpp"
 #include "shardring/core/version.hpp"
 #include "shardring/placement/directory.hpp"
 #include "shardring/placement/jump.hpp"
 #include "shardring/placement/maglev.hpp"
+#include "shardring/placement/make_distributor.hpp"
 #include "shardring/placement/modulo.hpp"
 #include "shardring/placement/partition_table.hpp"
 #include "shardring/placement/partitions.hpp"
@@ -29,3 +31,4 @@
 #include "shardring/routing/hot_keys.hpp"
 #include "shardring/routing/live.hpp"
 #include "shardring/routing/salted_key.hpp"
+#include "shardring/routing/transition.hpp"

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/core/murmur3.hpp"
 
 namespace shardring {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 
 namespace shardring {
 namespace detail {

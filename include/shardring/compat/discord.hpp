@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/compat/parts/md5.hpp"
 
 namespace shardring::compat {

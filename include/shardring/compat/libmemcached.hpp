@@ -51,4 +51,14 @@ struct LibmemcachedOptions {
     return builder.build(hasher);
 }
 
+/// The same over your own nodes.
+template <ShardNode Node, ServerOf<Node> AddressOf>
+[[nodiscard]] Continuum<Node, KetamaHasher> libmemcached_over(
+    const std::vector<Node>& nodes, const AddressOf& address_of,
+    const LibmemcachedOptions& options = {}) {
+    return detail::with_own_nodes(nodes, address_of, [&](const std::vector<Server>& servers) {
+        return libmemcached(servers, options);
+    });
+}
+
 }  // namespace shardring::compat

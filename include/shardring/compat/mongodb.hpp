@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/compat/parts/md5.hpp"
 #include "shardring/placement/range/hashed.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "shardring/compat/parts/crc.hpp"
 #include "shardring/compat/parts/ketama.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 
 namespace shardring::compat {
 
@@ -42,6 +43,14 @@ struct NginxHasher : detail::TextKeys<NginxHasher> {
         }
     }
     return builder.build();
+}
+
+/// The same over your own nodes.
+template <ShardNode Node, ServerOf<Node> AddressOf>
+[[nodiscard]] Continuum<Node, NginxHasher> nginx_over(const std::vector<Node>& nodes,
+                                                      const AddressOf& address_of) {
+    return detail::with_own_nodes(
+        nodes, address_of, [](const std::vector<Server>& servers) { return nginx(servers); });
 }
 
 }  // namespace shardring::compat

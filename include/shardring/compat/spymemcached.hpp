@@ -50,4 +50,14 @@ struct SpymemcachedOptions {
     return builder.build(KetamaHasher(KeyHash::md5));
 }
 
+/// The same over your own nodes.
+template <ShardNode Node, ServerOf<Node> AddressOf>
+[[nodiscard]] Continuum<Node, KetamaHasher> spymemcached_over(
+    const std::vector<Node>& nodes, const AddressOf& address_of,
+    const SpymemcachedOptions& options = {}) {
+    return detail::with_own_nodes(nodes, address_of, [&](const std::vector<Server>& servers) {
+        return spymemcached(servers, options);
+    });
+}
+
 }  // namespace shardring::compat

@@ -53,4 +53,14 @@ struct TwemproxyOptions {
     return builder.build(hasher);
 }
 
+/// The same over your own nodes.
+template <ShardNode Node, ServerOf<Node> AddressOf>
+[[nodiscard]] Continuum<Node, KetamaHasher> twemproxy_over(const std::vector<Node>& nodes,
+                                                           const AddressOf& address_of,
+                                                           const TwemproxyOptions& options = {}) {
+    return detail::with_own_nodes(nodes, address_of, [&](const std::vector<Server>& servers) {
+        return twemproxy(servers, options);
+    });
+}
+
 }  // namespace shardring::compat

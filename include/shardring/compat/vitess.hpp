@@ -12,6 +12,7 @@
 
 #include "shardring/compat/parts/builder.hpp"
 #include "shardring/compat/parts/des.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 
 namespace shardring {
 namespace compat {

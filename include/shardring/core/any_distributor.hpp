@@ -1,18 +1,26 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "shardring/core/distributor.hpp"
+#include "shardring/core/erased_map.hpp"
+#include "shardring/core/exact_key.hpp"
+#include "shardring/core/lifetime.hpp"
 
 namespace shardring {
 
-/// Any distributor of `Key` over `Node`, chosen at run time. To change it, assign another.
+/// Any distributor of `Key` over `Node`, chosen at run time. It forwards every call to the map
+/// inside; one that this map lacks is `ErrorCode::unsupported`.
 template <class Key, ShardNode Node>
 class AnyDistributor {
 public:
@@ -23,93 +31,161 @@ public:
         requires(!std::same_as<D, AnyDistributor> && Distributor<D, Key> &&
                  std::same_as<typename D::node_type, Node>)
     AnyDistributor(D distributor)
-        : held_(std::make_shared<const Holder<D>>(std::move(distributor))) {}
+        : held_(static_cast<const Erased*>(new detail::HeldMap<Key, D>(std::move(distributor)))) {}
 
     // No move, so that there is always a distributor inside.
     AnyDistributor(const AnyDistributor&) = default;
     AnyDistributor& operator=(const AnyDistributor&) = default;
     ~AnyDistributor() = default;
 
-    [[nodiscard]] const Node& locate(const Key& key) const { return held_->locate(key); }
-    [[nodiscard]] const Node* try_locate(const Key& key) const { return held_->try_locate(key); }
-    [[nodiscard]] std::span<const Node> nodes() const noexcept { return held_->nodes; }
+    template <ConvertsToKey<Key> T = Key>
+    [[nodiscard]] const Node& locate(const T& key) const SHARDRING_LIFETIMEBOUND {
+        return held_->locate(detail::exact_key<Key>(key));
+    }
+
+    template <ConvertsToKey<Key> T = Key>
+    [[nodiscard]] const Node* try_locate(const T& key) const SHARDRING_LIFETIMEBOUND {
+        return held_->try_locate(detail::exact_key<Key>(key));
+    }
+
+    template <ConvertsToKey<Key> T = Key, HealthCheck<Node> Healthy>
+    [[nodiscard]] const Node* locate_if(const T& key,
+                                        Healthy&& healthy) const SHARDRING_LIFETIMEBOUND {
+        return held_->locate_if(detail::exact_key<Key>(key), [&](const Node& node) {
+            if constexpr (std::predicate<Healthy&, const Node&>) {
+                return static_cast<bool>(healthy(node));
+            } else {
+                const NodeIndex place = detail::place_in(nodes(), &node);
+                return static_cast<bool>(held_->roster != nullptr && place != no_node
+                                             ? healthy(node, (*held_->roster)[place].zone)
+                                             : healthy(node, zone(node)));
+            }
+        });
+    }
+
+    /// An array of `Key` costs one virtual call for the whole batch.
+    template <std::ranges::sized_range Keys>
+        requires ConvertsToKey<std::ranges::range_value_t<Keys>, Key>
+    void locate_many(Keys&& keys, std::span<const Node*> owners) const {
+        if constexpr (std::convertible_to<Keys&, std::span<const Key>>) {
+            held_->locate_many(keys, owners);
+        } else {
+            detail::check_batch(static_cast<std::size_t>(std::ranges::size(keys)), owners.size());
+            auto owner = owners.begin();
+            for (const auto& key : keys) *owner++ = try_locate(key);
+        }
+    }
+
+    /// Without a spread, the map inside uses its own.
+    template <ConvertsToKey<Key> T = Key>
+    [[nodiscard]] std::vector<Node> replicas(const T& key, std::size_t count,
+                                             std::optional<Spread> spread = {}) const {
+        return detail::copy_picked<Node>(std::min(count, size()), [&](std::span<const Node*> out) {
+            return replicas(key, out, spread);
+        });
+    }
+
+    template <ConvertsToKey<Key> T = Key>
+    std::span<const Node*> replicas(const T& key, std::span<const Node*> out,
+                                    std::optional<Spread> spread = {}) const {
+        return held_->replicas(detail::exact_key<Key>(key), out, spread);
+    }
+
+    /// The name that saved maps use, such as "ring"; "custom" for a scheme without one.
+    [[nodiscard]] std::string_view kind() const noexcept { return held_->kind; }
+    [[nodiscard]] std::span<const Node> nodes() const noexcept SHARDRING_LIFETIMEBOUND {
+        return held_->nodes;
+    }
+    [[nodiscard]] std::size_t size() const noexcept { return nodes().size(); }
+    [[nodiscard]] bool empty() const noexcept { return nodes().empty(); }
     [[nodiscard]] double weight(const Node& node) const { return held_->weight(node); }
     [[nodiscard]] std::string zone(const Node& node) const { return held_->zone(node); }
-    /// An error if the distributor inside has none.
+    [[nodiscard]] std::vector<Member<Node>> members() const { return held_->members(); }
     [[nodiscard]] std::uint64_t fingerprint() const { return held_->fingerprint(); }
+
+    /// The member with that id, or nullptr.
+    template <NodeName<Node> Name>
+    [[nodiscard]] const Node* find(const Name& name) const SHARDRING_LIFETIMEBOUND {
+        const std::string id = detail::id_from<Node>(name);
+        if (held_->roster != nullptr) {
+            const NodeIndex place = held_->roster->find(id);
+            return place != no_node ? &nodes()[place] : nullptr;
+        }
+        for (const Node& node : nodes()) {
+            if (shardring::node_id(node) == id) return &node;
+        }
+        return nullptr;
+    }
+
+    template <NodeName<Node> Name>
+    [[nodiscard]] bool contains(const Name& name) const {
+        return find(name) != nullptr;
+    }
+
+    /// Changes this object only: copies of it keep the old map.
+    template <MemberRange<Node> Range = std::initializer_list<Member<Node>>>
+    MembershipChange<Node> set_members(Range&& list) {
+        MembershipChange<Node> change;
+        held_ = held_->with_members(detail::collect_members<Node>(list), change);
+        return change;
+    }
+
+    void add(Member<Node> member) {
+        std::vector<Member<Node>> list = members();
+        list.push_back(std::move(member));
+        set_members(list);
+    }
+
+    template <NodeValue<Node> T>
+    void add(T&& node, MemberOptions options) {
+        add(Member<Node>(std::forward<T>(node), std::move(options)));
+    }
+
+    template <NodeName<Node> Name>
+    void remove(const Name& name) {
+        set_members(detail::without(members(), index_of(name)));
+    }
+
+    template <NodeName<Node> Name>
+    void set_weight(const Name& name, double weight) {
+        set_members(detail::with_weight(members(), index_of(name), weight));
+    }
 
     /// The distributor inside if it is a `D`, else nullptr.
     template <HasNodes D>
-    [[nodiscard]] const D* target() const noexcept {
-        return held_->type == &type_tag<D> ? &static_cast<const Holder<D>&>(*held_).distributor
-                                           : nullptr;
+    [[nodiscard]] const D* target() const noexcept SHARDRING_LIFETIMEBOUND {
+        return held_->type == &detail::type_tag<D> ? static_cast<const D*>(held_->address)
+                                                   : nullptr;
     }
 
-    /// Equal when they hold equal distributors of one type; a type without `==` equals only copies.
+    /// For the library's planners and codecs.
+    [[nodiscard]] const detail::ErasedMap<Key, Node>& erased() const noexcept { return *held_; }
+
+    /// Equal when they hold equal distributors of one scheme; a type without `==` equals only
+    /// copies.
     friend bool operator==(const AnyDistributor& a, const AnyDistributor& b) {
-        return a.held_ == b.held_ || a.held_->equals(b);
+        return a.held_ == b.held_ || a.held_->equals(*b.held_);
     }
 
 private:
-    // Its address stands in for RTTI. Not const, so that no linker folds two of them.
-    template <class D>
-    static inline char type_tag = 0;
+    using Erased = detail::ErasedMap<Key, Node>;
 
-    struct Interface {
-        virtual ~Interface() = default;
-        [[nodiscard]] virtual const Node& locate(const Key& key) const = 0;
-        [[nodiscard]] virtual const Node* try_locate(const Key& key) const = 0;
-        [[nodiscard]] virtual double weight(const Node& node) const = 0;
-        [[nodiscard]] virtual std::string zone(const Node& node) const = 0;
-        [[nodiscard]] virtual std::uint64_t fingerprint() const = 0;
-        [[nodiscard]] virtual bool equals(const AnyDistributor& other) const = 0;
+    template <class Name>
+    [[nodiscard]] NodeIndex index_of(const Name& name) const {
+        const Node* node = find(name);
+        if (node == nullptr) detail::refuse_unknown_node(detail::id_from<Node>(name));
+        return detail::place_in(nodes(), node);
+    }
 
-        std::vector<Node> nodes;
-        const char* type = nullptr;
-    };
-
-    template <class D>
-    struct Holder final : Interface {
-        explicit Holder(D held) : distributor(std::move(held)) {
-            for (const auto& node : distributor.nodes()) this->nodes.push_back(node);
-            this->type = &type_tag<D>;
-        }
-
-        [[nodiscard]] const Node& locate(const Key& key) const override {
-            // Through the pointer, since a user's `locate` may return a copy.
-            if (const Node* node = distributor.try_locate(key)) return *node;
-            static_cast<void>(distributor.locate(key));  // its own error says more than ours
-            detail::fail_unowned(this->nodes.empty(), "key", key);
-        }
-        [[nodiscard]] const Node* try_locate(const Key& key) const override {
-            return distributor.try_locate(key);
-        }
-        [[nodiscard]] double weight(const Node& node) const override {
-            return detail::weight_of(distributor, node);
-        }
-        [[nodiscard]] std::string zone(const Node& node) const override {
-            return detail::zone_of(distributor, node);
-        }
-        [[nodiscard]] std::uint64_t fingerprint() const override {
-            if constexpr (Fingerprinted<D>) {
-                return distributor.fingerprint();
-            } else {
-                detail::fail(ErrorCode::unsupported, "this distributor has no fingerprint");
-            }
-        }
-        [[nodiscard]] bool equals([[maybe_unused]] const AnyDistributor& other) const override {
-            if constexpr (std::equality_comparable<D>) {
-                const D* theirs = other.template target<D>();
-                return theirs != nullptr && *theirs == distributor;
-            } else {
-                return false;
-            }
-        }
-
-        D distributor;
-    };
-
-    std::shared_ptr<const Interface> held_;
+    std::shared_ptr<const Erased> held_;
 };
 
+namespace detail {
+
+template <class D>
+inline constexpr bool is_any = false;
+template <class Key, class Node>
+inline constexpr bool is_any<AnyDistributor<Key, Node>> = true;
+
+}  // namespace detail
 }  // namespace shardring

@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <ranges>
 #include <string>
 
 #include "shardring/core/error.hpp"
@@ -22,11 +21,6 @@ template <class D, class Key>
 concept Distributor = HasNodes<D> && requires(const D& distributor, const Key& key) {
     { distributor.locate(key) } -> std::convertible_to<const typename D::node_type&>;
     { distributor.try_locate(key) } -> std::convertible_to<const typename D::node_type*>;
-};
-
-template <class D>
-concept Fingerprinted = requires(const D& distributor) {
-    { distributor.fingerprint() } -> std::same_as<std::uint64_t>;
 };
 
 /// A range of keys that `D` can place.

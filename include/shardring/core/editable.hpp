@@ -15,13 +15,43 @@ template <ShardNode Node>
 struct MembershipChange {
     std::vector<Node> added;
     std::vector<Node> removed;
-    /// Same id, but other options or (for a node type with `==`) another value.
+    /// Same id, but other options or another value. Only a node type with `==` can tell that its
+    /// value changed; without it, the new value is taken but not reported.
     std::vector<Node> changed;
+    /// Nodes that stayed changed their order, which moves keys in `Modulo`.
+    bool reordered = false;
 
     [[nodiscard]] bool empty() const noexcept {
-        return added.empty() && removed.empty() && changed.empty();
+        return added.empty() && removed.empty() && changed.empty() && !reordered;
     }
 };
+
+namespace detail {
+
+/// A new list, since a node need not be assignable.
+template <class Node>
+[[nodiscard]] std::vector<Member<Node>> without(std::vector<Member<Node>> members,
+                                                NodeIndex index) {
+    std::vector<Member<Node>> rest;
+    rest.reserve(members.size());
+    for (Member<Node>& member : members) {
+        if (&member != &members[index]) rest.push_back(std::move(member));
+    }
+    return rest;
+}
+
+template <class Node>
+[[nodiscard]] std::vector<Member<Node>> with_weight(std::vector<Member<Node>> members,
+                                                    NodeIndex index, double weight) {
+    if (!members[index].options.positions.empty()) {
+        fail(ErrorCode::unsupported, "node ", quote(shardring::node_id(members[index].node)),
+             " has explicit positions, so a weight cannot change what it owns");
+    }
+    members[index].options.weight = weight;
+    return members;
+}
+
+}  // namespace detail
 
 /// Joins, leaves and other changes of membership. Each makes the next member list and hands it to
 /// `Derived::adopt`, which takes all of it or throws and takes none.
@@ -41,29 +71,21 @@ public:
 
     template <NodeName<Node> Name>
     void remove(const Name& name) {
-        const auto index = static_cast<std::ptrdiff_t>(self().index_of(name));
-        auto list = self().members();
-        list.erase(list.begin() + index);
-        commit(std::move(list));
+        commit(detail::without(self().members(), self().index_of(name)));
     }
 
     template <NodeName<Node> Name>
     void set_weight(const Name& name, double weight) {
-        const NodeIndex index = self().index_of(name);
-        if (const Roster::Entry& entry = self().roster()[index]; !entry.positions.empty()) {
-            detail::fail(ErrorCode::unsupported, "node ", detail::quote(entry.id),
-                         " has explicit positions, so a weight cannot change what it owns");
-        }
-        auto list = self().members();
-        list[index].options.weight = weight;
-        commit(std::move(list));
+        commit(detail::with_weight(self().members(), self().index_of(name), weight));
     }
 
     /// Swaps in a node for the one with the same id. No key moves.
     void replace(Node node) {
-        auto list = self().members();
         const NodeIndex index = self().index_of(node);
-        list[index].node = std::move(node);
+        std::vector<Member<Node>> list;
+        for (Member<Node>& member : self().members())
+            list.emplace_back(std::move(list.size() == index ? node : member.node),
+                              std::move(member.options));
         self().set_membership(Membership<Node>(std::move(list), Order));
     }
 
@@ -108,6 +130,7 @@ private:
         MembershipChange<Node> change;
         const std::vector<NodeIndex> earlier = after.roster().indexes_in(before.roster());
         std::vector<bool> stays(before.size());
+        NodeIndex highest_earlier = 0;
         for (NodeIndex i = 0; i < after.size(); ++i) {
             const Node& node = after.nodes()[i];
             if (earlier[i] == no_node) {
@@ -115,6 +138,8 @@ private:
                 continue;
             }
             stays[earlier[i]] = true;
+            change.reordered = change.reordered || earlier[i] < highest_earlier;
+            highest_earlier = earlier[i];
             bool same = before.roster()[earlier[i]] == after.roster()[i];
             if constexpr (std::equality_comparable<Node>)
                 same = same && before.nodes()[earlier[i]] == node;

@@ -34,6 +34,15 @@ enum class ErrorCode {
     migration_running,
     fenced,  ///< Another migrator has taken over.
     verification_failed,
+    replicas_disagree,  ///< The holders of some keys have different rows.
+    leftover_rows,      ///< A node that is to gain keys holds rows that their source lacks.
+    shard_forgot,       ///< A shard was wiped, fell back to an older state, or was never enrolled.
+    node_lost,  ///< The call needs a node that is marked lost, or would give up a last copy.
+    timed_out,
+    outcome_unknown,  ///< A write may or may not have been applied.
+    schema_mismatch,
+    key_clash,      ///< A row would overwrite another tenant's.
+    store_damaged,  ///< A version is missing or unreadable, or the store was reset.
 };
 
 class Error : public std::runtime_error {

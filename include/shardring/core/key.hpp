@@ -1,12 +1,11 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <ranges>
+#include <ratio>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -15,6 +14,7 @@
 
 #include "shardring/core/bits.hpp"
 #include "shardring/core/error.hpp"
+#include "shardring/core/ranges.hpp"
 
 namespace shardring {
 
@@ -47,11 +47,13 @@ template <class T>
 concept Text = CString<T> || ByteRange<T> ||
                (std::is_class_v<T> && std::convertible_to<const T&, std::string_view>);
 
+/// By its shape, so that only those who use time points compile <chrono>.
 template <class T>
-inline constexpr bool is_time_point = false;
-template <class Clock, std::integral Rep, class Period>
-inline constexpr bool
-    is_time_point<std::chrono::time_point<Clock, std::chrono::duration<Rep, Period>>> = true;
+inline constexpr bool is_time_point = requires(const T& time) {
+    typename T::clock;
+    typename T::period;
+    { time.time_since_epoch().count() } -> std::integral;
+};
 
 template <class T>
 inline constexpr bool is_compound = false;
@@ -131,8 +133,8 @@ template <class T>
             // Unsigned, so that a date past 2262 wraps instead of overflowing.
             return word_of(value.time_since_epoch().count()) * std::uint64_t{Tick::num};
         } else {
-            return word_of(
-                std::chrono::floor<std::chrono::nanoseconds>(value.time_since_epoch()).count());
+            const auto scaled = value.time_since_epoch().count() * Tick::num;
+            return word_of(scaled / Tick::den - (scaled % Tick::den < 0 ? 1 : 0));  // rounded down
         }
     } else {
         return static_cast<std::uint64_t>(value);

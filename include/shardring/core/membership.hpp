@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shardring/core/lifetime.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/core/node.hpp"
 #include "shardring/core/roster.hpp"
@@ -17,7 +17,7 @@ namespace shardring {
 namespace detail {
 
 template <ShardNode Node, MemberRange<Node> Range>
-[[nodiscard]] std::vector<Member<Node>> collect_members(Range&& range) {
+[[nodiscard, gnu::cold]] std::vector<Member<Node>> collect_members(Range&& range) {
     std::vector<Member<Node>> members;
     if constexpr (std::ranges::sized_range<Range>) {
         check_limit(std::ranges::size(range), limits::nodes, "nodes");
@@ -25,7 +25,7 @@ template <ShardNode Node, MemberRange<Node> Range>
     }
     for (auto&& member : range) {
         check_limit(members.size() + 1, limits::nodes, "nodes");
-        members.emplace_back(member);
+        members.push_back(Member<Node>(member));
     }
     return members;
 }
@@ -41,23 +41,25 @@ public:
 
     Membership() = default;
 
-    Membership(std::vector<Member<Node>> members, NodeOrder order) {
-        detail::check_limit(members.size(), limits::nodes, "nodes");
-        std::vector<Roster::Entry> entries;
-        entries.reserve(members.size());
-        for (Member<Node>& member : members) {
-            entries.push_back(
-                Roster::make_entry(shardring::node_id(member.node), std::move(member.options)));
-        }
-        std::vector<NodeIndex> given;
-        roster_ = Roster(std::move(entries), order, given);
+    [[gnu::cold]] Membership(std::vector<Member<Node>> members, NodeOrder order) {
+        const std::size_t count = members.size();
+        detail::check_limit(count, limits::nodes, "nodes");
+        detail::SharedArray<Roster::Entry> scratch;
+        Roster::Entry* entries = scratch.allocate(count);
+        for (std::size_t i = 0; i < count; ++i)
+            entries[i] = Roster::make_entry(shardring::node_id(members[i].node),
+                                            std::move(members[i].options));
+        detail::SharedArray<NodeIndex> given;
+        roster_ = Roster(entries, count, order, given.allocate(count));
         std::vector<Node> ordered;
-        ordered.reserve(members.size());
+        ordered.reserve(count);
         for (const NodeIndex source : given) ordered.push_back(std::move(members[source].node));
         nodes_ = detail::SharedArray<Node>(std::move(ordered));
     }
 
-    [[nodiscard]] std::span<const Node> nodes() const noexcept { return nodes_.span(); }
+    [[nodiscard]] std::span<const Node> nodes() const noexcept SHARDRING_LIFETIMEBOUND {
+        return nodes_.span();
+    }
     [[nodiscard]] std::size_t size() const noexcept { return nodes_.size(); }
     [[nodiscard]] bool empty() const noexcept { return nodes_.empty(); }
 
@@ -65,20 +67,21 @@ public:
     [[nodiscard]] const Roster& roster() const noexcept { return roster_; }
 
     /// The nodes with their options, as `set_members` takes them.
-    [[nodiscard]] std::vector<Member<Node>> members() const {
+    [[nodiscard, gnu::cold]] std::vector<Member<Node>> members() const {
         std::vector<Member<Node>> list;
         list.reserve(size() + 1);  // a join usually follows
         for (NodeIndex i = 0; i < roster_.size(); ++i) {
             const Roster::Entry& entry = roster_[i];
-            list.emplace_back(nodes_[i], MemberOptions{detail::from_millionths(entry.weight),
-                                                       entry.zone, entry.positions});
+            Member<Node> member(
+                nodes_[i], {detail::from_millionths(entry.weight), entry.zone, entry.positions});
+            list.push_back(std::move(member));
         }
         return list;
     }
 
     /// The member with that id, or nullptr.
     template <NodeName<Node> Name>
-    [[nodiscard]] const Node* find(const Name& name) const {
+    [[nodiscard]] const Node* find(const Name& name) const SHARDRING_LIFETIMEBOUND {
         return node_at(roster_.find(detail::id_from<Node>(name)));
     }
 
@@ -99,7 +102,7 @@ public:
     }
 
     template <NodeName<Node> Name>
-    [[nodiscard]] const std::string& zone(const Name& name) const {
+    [[nodiscard]] const std::string& zone(const Name& name) const SHARDRING_LIFETIMEBOUND {
         return roster_[index_of(name)].zone;
     }
 

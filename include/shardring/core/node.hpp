@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <ranges>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -99,6 +98,27 @@ template <class Node, NodeValue<Node> T>
         return std::string(text_of(value));
     } else {
         return static_cast<Node>(std::forward<T>(value));
+    }
+}
+
+/// Compares ids without copying them.
+template <class Node>
+[[nodiscard]] bool same_id(const Node& a, const Node& b) {
+    const auto same = []<class Id>(const Id& x, const Id& y) {
+        if constexpr (Integer<Id>) {
+            return x == y;
+        } else {
+            return std::string_view(x) == std::string_view(y);
+        }
+    };
+    if constexpr (HasNodeTraits<Node>) {
+        return same(NodeTraits<Node>::id(a), NodeTraits<Node>::id(b));
+    } else if constexpr (HasShardId<Node>) {
+        return same(shard_id(a), shard_id(b));
+    } else if constexpr (Integer<Node> || std::same_as<Node, std::string>) {
+        return a == b;
+    } else {
+        return detail::same_id(*a, *b);
     }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <ranges>
 #include <string>
 #include <tuple>
 #include <type_traits>

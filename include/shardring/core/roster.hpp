@@ -23,6 +23,14 @@ inline constexpr NodeIndex no_node = 0xffffffff;
 
 enum class NodeOrder { by_id, as_given };
 
+namespace detail {
+
+[[noreturn]] inline void refuse_unknown_node(std::string_view id) {
+    fail(ErrorCode::unknown_node, "node ", quote(id), " is not a member");
+}
+
+}  // namespace detail
+
 /// All that placement knows of the nodes, whatever their type: ids, weights and zones.
 class Roster {
 public:
@@ -34,7 +42,7 @@ public:
         friend bool operator==(const Entry&, const Entry&) = default;
     };
 
-    [[nodiscard]] static Entry make_entry(std::string id, MemberOptions options) {
+    [[nodiscard, gnu::cold]] static Entry make_entry(std::string id, MemberOptions options) {
         if (id.empty()) detail::fail(ErrorCode::empty_id, "a node's id is empty");
         const auto weight = detail::to_millionths(options.weight);
         if (!weight) {
@@ -46,28 +54,33 @@ public:
     }
 
     Roster() = default;
+    // Out of line, or every copy of a map would inline them.
+    [[gnu::noinline]] Roster(const Roster&) noexcept = default;
+    [[gnu::noinline]] Roster& operator=(const Roster&) noexcept = default;
+    [[gnu::noinline]] ~Roster() = default;
 
-    /// `given` receives, for each entry of the roster, its index in `entries`.
-    Roster(std::vector<Entry> entries, NodeOrder order, std::vector<NodeIndex>& given) {
-        std::vector<NodeIndex> by_id = sorted_by(entries, &Entry::id);
-        for (std::size_t i = 1; i < by_id.size(); ++i) {
-            if (entries[by_id[i]].id == entries[by_id[i - 1]].id) {
+    /// Moves from the `count` entries. `given` receives, for each entry of the roster, its index
+    /// there.
+    [[gnu::cold]] Roster(Entry* entries, std::size_t count, NodeOrder order, NodeIndex* given) {
+        NodeIndex* by_id = by_id_.allocate(count);
+        sort_by(entries, count, &Entry::id, by_id);
+        for (std::size_t i = 1; i < count; ++i) {
+            if (entries[by_id[i]].id == entries[by_id[i - 1]].id)
                 detail::fail(ErrorCode::duplicate_node, "node ",
                              detail::quote(entries[by_id[i]].id), " is already a member");
-            }
         }
-        given = identity(entries.size());
-        if (order == NodeOrder::by_id) given.swap(by_id);
+        Entry* ordered = entries_.allocate(count);
+        for (NodeIndex i = 0; i < count; ++i) {
+            given[i] = order == NodeOrder::by_id ? std::exchange(by_id[i], i) : i;
+            ordered[i] = std::move(entries[given[i]]);
+            total_weight_ += ordered[i].weight;
+        }
+        number_zones();
+    }
 
-        std::vector<Entry> ordered;
-        ordered.reserve(entries.size());
-        for (const NodeIndex source : given) {
-            total_weight_ += entries[source].weight;
-            ordered.push_back(std::move(entries[source]));
-        }
-        number_zones(ordered);
-        entries_ = detail::SharedArray<Entry>(std::move(ordered));
-        by_id_ = detail::SharedArray<NodeIndex>(std::move(by_id));
+    Roster(std::vector<Entry> entries, NodeOrder order, std::vector<NodeIndex>& given) {
+        given = std::vector<NodeIndex>(entries.size());
+        *this = Roster(entries.data(), entries.size(), order, given.data());
     }
 
     [[nodiscard]] NodeIndex size() const noexcept {
@@ -87,8 +100,7 @@ public:
 
     [[nodiscard]] NodeIndex require(std::string_view id) const {
         const NodeIndex node = find(id);
-        if (node == no_node)
-            detail::fail(ErrorCode::unknown_node, "node ", detail::quote(id), " is not a member");
+        if (node == no_node) detail::refuse_unknown_node(id);
         return node;
     }
 
@@ -133,49 +145,44 @@ public:
     }
 
 private:
-    static std::vector<NodeIndex> identity(std::size_t size) {
-        std::vector<NodeIndex> indexes(size);
-        for (NodeIndex i = 0; i < size; ++i) indexes[i] = i;
-        return indexes;
-    }
-
-    static std::vector<NodeIndex> sorted_by(const std::vector<Entry>& entries,
-                                            std::string Entry::*field) {
+    [[gnu::noinline]] static void sort_by(const Entry* entries, std::size_t count,
+                                          std::string Entry::*field, NodeIndex* indexes) {
         struct Named {
             const std::string* name;
             NodeIndex index;
             bool operator<(const Named& other) const { return *name < *other.name; }
         };
-        detail::SharedArray<Named> room;
-        Named* list = room.allocate(entries.size()).data();
-        for (NodeIndex i = 0; i < entries.size(); ++i) list[i] = {&(entries[i].*field), i};
-        // An edit leaves the list sorted, or sorted but for one node at its end.
-        if (entries.size() > 1 && !std::is_sorted(list, list + entries.size() - 1))
-            detail::small_sort(list, entries.size());
-        for (std::size_t i = entries.size(); i > 1 && list[i - 1] < list[i - 2]; --i)
+        detail::SharedArray<Named> scratch;
+        Named* list = scratch.allocate(count);
+        bool sorted = true;
+        for (NodeIndex i = 0; i < count; ++i) {
+            list[i] = {&(entries[i].*field), i};
+            // An edit leaves the list sorted, or sorted but for one node at its end.
+            sorted = sorted && (i == 0 || i + 1 == count || !(list[i] < list[i - 1]));
+        }
+        if (!sorted) detail::small_sort(list, count);
+        for (std::size_t i = count; i > 1 && list[i - 1] < list[i - 2]; --i)
             std::swap(list[i - 1], list[i - 2]);
-
-        std::vector<NodeIndex> indexes(entries.size());
-        for (std::size_t i = 0; i < entries.size(); ++i) indexes[i] = list[i].index;
-        return indexes;
+        for (std::size_t i = 0; i < count; ++i) indexes[i] = list[i].index;
     }
 
-    void number_zones(const std::vector<Entry>& entries) {
-        const std::vector<NodeIndex> by_zone = sorted_by(entries, &Entry::zone);
-        std::vector<std::uint32_t> zone_of(entries.size());
-        std::vector<std::uint32_t> larger_than(entries.size());
+    void number_zones() {
+        detail::SharedArray<NodeIndex> scratch;
+        NodeIndex* by_zone = scratch.allocate(size());
+        sort_by(begin(), size(), &Entry::zone, by_zone);
+        std::uint32_t* zone_of = zone_of_.allocate(size());
+        std::uint32_t* larger_than = zones_larger_than_.allocate(size());
         std::uint32_t zone = 0;
         std::size_t met_in_zone = 0;
-        for (std::size_t i = 0; i < by_zone.size(); ++i) {
-            if (i > 0 && entries[by_zone[i]].zone != entries[by_zone[i - 1]].zone) {
+        for (std::size_t i = 0; i < size(); ++i) {
+            if (i > 0 && entries_[by_zone[i]].zone != entries_[by_zone[i - 1]].zone) {
                 ++zone;
                 met_in_zone = 0;
             }
             zone_of[by_zone[i]] = zone;
+            larger_than[i] = 0;
             ++larger_than[met_in_zone++];
         }
-        zone_of_ = detail::SharedArray<std::uint32_t>(std::move(zone_of));
-        zones_larger_than_ = detail::SharedArray<std::uint32_t>(std::move(larger_than));
     }
 
     detail::SharedArray<Entry> entries_;

@@ -9,15 +9,15 @@
 namespace shardring::detail {
 
 /// Shared ownership of anything. Out of line, or every copy of a map would inline a dozen of them.
-class Owner {
+class SharedBlock {
 public:
-    Owner() = default;
-    [[gnu::noinline]] Owner(const void* block, void (*destroy)(const void*))
+    SharedBlock() = default;
+    [[gnu::noinline]] SharedBlock(const void* block, void (*destroy)(const void*))
         : block_(block, destroy) {}
     // No move: a moved-from distributor keeps its value, so its parts cannot disagree.
-    [[gnu::noinline]] Owner(const Owner&) noexcept = default;
-    [[gnu::noinline]] Owner& operator=(const Owner&) noexcept = default;
-    [[gnu::noinline]] ~Owner() = default;
+    [[gnu::noinline]] SharedBlock(const SharedBlock&) noexcept = default;
+    [[gnu::noinline]] SharedBlock& operator=(const SharedBlock&) noexcept = default;
+    [[gnu::noinline]] ~SharedBlock() = default;
 
 private:
     std::shared_ptr<const void> block_;
@@ -32,19 +32,19 @@ public:
 
     explicit SharedArray(std::vector<T> items) {
         const auto* held = new std::vector<T>(std::move(items));
-        owner_ = {held,
+        block_ = {held,
                   [](const void* block) { delete static_cast<const std::vector<T>*>(block); }};
         items_ = held->data();
         size_ = held->size();
     }
 
     /// Replaces the array with `size` items that the caller must write before it is shared.
-    [[nodiscard]] std::span<T> allocate(std::size_t size) {
+    [[nodiscard, gnu::noinline]] T* allocate(std::size_t size) {
         T* items = new T[size];
-        owner_ = {items, [](const void* block) { delete[] static_cast<const T*>(block); }};
+        block_ = {items, [](const void* block) { delete[] static_cast<const T*>(block); }};
         items_ = items;
         size_ = size;
-        return {items, size};
+        return items;
     }
 
     [[nodiscard]] const T& operator[](std::size_t index) const noexcept { return items_[index]; }
@@ -52,13 +52,13 @@ public:
     [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
     [[nodiscard]] const T* begin() const noexcept { return items_; }
     [[nodiscard]] const T* end() const noexcept { return items_ + size_; }
-    [[nodiscard]] std::span<const T> span() const noexcept { return {items_, size_}; }
+    [[nodiscard]] auto span() const noexcept { return std::span<const T>(items_, size_); }
     [[nodiscard]] std::size_t bytes() const noexcept { return size_ * sizeof(T); }
 
 private:
     const T* items_ = nullptr;
     std::size_t size_ = 0;
-    Owner owner_;
+    SharedBlock block_;
 };
 
 }  // namespace shardring::detail

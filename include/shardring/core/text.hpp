@@ -84,7 +84,7 @@ template <std::integral Integer>
 }
 
 /// Control characters become `\xNN`, so that a user's text stays on one line.
-[[nodiscard]] inline std::string printable(std::string_view text) {
+[[nodiscard, gnu::cold]] inline std::string printable(std::string_view text) {
     std::string shown;
     for (const char byte : text) {
         if (static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 
 // The shard's half of the protocol in docs/migration.md.
@@ -35,6 +36,16 @@ struct Gate {
     std::uint64_t min_version = 0;
     std::uint32_t transfer = 0;
     GateMode mode = GateMode::open;
+    /// Unless it is 0, the gate is for all transfers from `transfer` to this one. Only a storage
+    /// that offers `routing_key` is given such a gate.
+    std::uint32_t last_transfer = 0;
+    /// A storage that must wait for open transactions before the gate holds waits this long. Then
+    /// it leaves the gate as it was, and throws `ErrorCode::timed_out`. It need not be stored.
+    std::chrono::milliseconds patience = std::chrono::seconds(5);
+
+    [[nodiscard]] bool covers(std::uint32_t id) const noexcept {
+        return id >= transfer && id <= std::max(transfer, last_transfer);
+    }
 };
 
 /// All that a shard keeps for migrations. It must be as durable as the rows, and each check must
@@ -47,12 +58,12 @@ struct ShardGuard {
         if (ticket.version < gate.min_version) return Verdict::stale;
         const bool shut = gate.mode == GateMode::closed ||
                           (gate.mode == GateMode::frozen && access == Access::write);
-        return shut && ticket.transfer == gate.transfer ? Verdict::wait : Verdict::ok;
+        return shut && gate.covers(ticket.transfer) ? Verdict::wait : Verdict::ok;
     }
 
     /// Whether an admitted write must be noted for `drain`.
     [[nodiscard]] bool tracks(Ticket ticket) const noexcept {
-        return gate.mode == GateMode::tracking && ticket.transfer == gate.transfer;
+        return gate.mode == GateMode::tracking && gate.covers(ticket.transfer);
     }
 
     /// False for a migrator that another has taken over from.
@@ -63,7 +74,8 @@ struct ShardGuard {
 
     /// The minimum version never falls.
     void set_gate(const Gate& next) noexcept {
-        gate = {std::max(gate.min_version, next.min_version), next.transfer, next.mode};
+        gate = {std::max(gate.min_version, next.min_version), next.transfer, next.mode,
+                next.last_transfer};
     }
 };
 

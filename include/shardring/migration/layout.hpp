@@ -1,34 +1,20 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "shardring/migration/checkpoint.hpp"
 #include "shardring/migration/plan.hpp"
 #include "shardring/store/json/codec.hpp"
 
 namespace shardring {
-
-enum class Stage {
-    copying,   ///< The old holders serve the transfer in hand. The new ones may hold leftovers.
-    cleaning,  ///< It is cut over. The old holders may still hold it.
-};
-
-/// How far a migration has come.
-struct Checkpoint {
-    /// Transfers 1 to `done` are served by the new map.
-    std::uint32_t done = 0;
-    Stage stage = Stage::copying;
-    /// After an abort the transfers run backwards, until `done` is 0.
-    bool aborting = false;
-
-    /// The transfer in hand; 0, or one past the last, when none is left.
-    [[nodiscard]] std::uint32_t transfer() const noexcept {
-        return (stage == Stage::copying) != aborting ? done + 1 : done;
-    }
-};
 
 template <ShardNode Node>
 struct Placement {
@@ -37,6 +23,17 @@ struct Placement {
     /// For the request's `Ticket`.
     std::uint32_t transfer = 0;
 };
+
+/// The same, pointing into the layout.
+template <ShardNode Node>
+struct PlacementView {
+    std::span<const Node*> nodes;
+    std::uint32_t transfer = 0;
+};
+
+/// Room for the holders of any key.
+template <ShardNode Node>
+using HolderBuffer = std::array<const Node*, limits::copies>;
 
 /// What routers and migrators share: a map and, during a migration, the next map and how far the
 /// data has come. As one record, it changes in one step.
@@ -51,10 +48,7 @@ public:
 
     Layout(std::shared_ptr<const D> map, Replication replication)
         : map_(std::move(map)), replication_(replication) {
-        detail::checked_count(replication.copies, 16, "copies");
-        if (replication.copies > 1 && !HasReplicaArcs<D>)
-            detail::fail(ErrorCode::unsupported, "only a ring or Partitions can keep ",
-                         replication.copies, " copies in a layout");
+        if (detail::checked_count(replication.copies, limits::copies, "copies") > 1) check_copies();
     }
 
     /// During a migration, the map that it started from.
@@ -64,25 +58,70 @@ public:
     [[nodiscard]] const MigrationPlan<D>* plan() const noexcept { return plan_.get(); }
     [[nodiscard]] Checkpoint checkpoint() const noexcept { return checkpoint_; }
 
+    /// The sorted ids of the nodes that are marked lost. `place` leaves them out.
+    [[nodiscard]] std::span<const std::string> lost() const noexcept { return lost_.span(); }
+    [[nodiscard]] bool is_lost(const std::string& id) const {
+        return std::binary_search(lost_.begin(), lost_.end(), id);
+    }
+
     /// A key that has no owner in one of a migration's maps has none while it runs, so that
     /// neither finishing nor aborting strands a write.
     template <class Key>
         requires Distributor<D, Key>
     [[nodiscard]] Placement<node_type> place(const Key& key) const {
-        if (plan_ && plan_->after()->try_locate(key) == nullptr) return {};
-        const std::uint32_t transfer = plan_ ? plan_->transfer_of(key) : 0;
-        const bool cut_over = transfer != 0 && transfer <= checkpoint_.done;
-        return {detail::holders(cut_over ? *plan_->after() : *map_, key, replication_), transfer};
+        HolderBuffer<node_type> buffer;
+        const PlacementView<node_type> view = place(key, buffer);
+        Placement<node_type> placement{{}, view.transfer};
+        for (const node_type* node : view.nodes) placement.nodes.push_back(*node);
+        return placement;
     }
 
-    [[nodiscard]] Layout migrating_to(std::shared_ptr<const D> next, std::size_t slices) const {
+    /// The same without allocating.
+    template <class Key>
+        requires Distributor<D, Key>
+    [[nodiscard]] PlacementView<node_type> place(const Key& key,
+                                                 HolderBuffer<node_type>& buffer) const {
+        if (plan_ || !lost_.empty() || replication_.copies > 1)
+            return place_in_general(key, buffer);
+        return {detail::holders(*map_, key, std::span(buffer).first(1), {})};
+    }
+
+    /// `exact` is `MigratorOptions::exact_plans`.
+    [[nodiscard]] Layout migrating_to(std::shared_ptr<const D> next, std::size_t slices,
+                                      bool exact = false) const {
         if (plan_)
             detail::fail(ErrorCode::migration_running,
                          "a migration is running; finish or abort it first");
         Layout layout = *this;
-        layout.plan_ =
-            std::make_shared<const MigrationPlan<D>>(map_, std::move(next), replication_, slices);
+        layout.plan_ = std::make_shared<const MigrationPlan<D>>(map_, std::move(next), replication_,
+                                                                slices, exact);
         return layout;
+    }
+
+    /// With those of `ids` marked lost that are in one of its maps.
+    [[nodiscard]] Layout with_lost(std::span<const std::string> ids) const {
+        std::vector<std::string> lost;
+        std::vector<node_type> nodes;
+        for (const auto& [id, node] :
+             ids.empty() ? std::map<std::string, node_type>() : all_nodes()) {
+            if (std::find(ids.begin(), ids.end(), id) == ids.end()) continue;
+            lost.push_back(id);
+            nodes.push_back(node);
+        }
+        Layout layout = *this;
+        layout.lost_ = detail::SharedArray<std::string>(std::move(lost));
+        layout.lost_nodes_ = detail::SharedArray<node_type>(std::move(nodes));
+        return layout;
+    }
+
+    /// The nodes of both maps, by id, lost or not.
+    [[nodiscard]] std::map<std::string, node_type> all_nodes() const {
+        std::map<std::string, node_type> nodes;
+        for (const D* map : {plan_ ? plan_->after().get() : map_.get(), map_.get()}) {
+            for (const node_type& node : map->nodes())
+                nodes.emplace(shardring::node_id(node), node);
+        }
+        return nodes;
     }
 
     [[nodiscard]] Layout at(Checkpoint checkpoint) const {
@@ -105,14 +144,51 @@ public:
                 .add(plan_->slices())
                 .add(plan_->transfers().size())
                 .add(checkpoint_.done);
+        if (plan_ && plan_->exact()) result.add("exact");
+        for (const std::string& id : lost_) result.add(id);
         return result.value();
     }
 
 private:
+    /// Only arcs let replicas migrate, and the map itself knows how many it can give.
+    void check_copies() const {
+        const auto* base = detail::base_of(map_.get());
+        if constexpr (detail::Possible<decltype(detail::arcs_of(*base))>) {
+            if (const auto* arcs = base != nullptr ? detail::arcs_of(*base) : nullptr) {
+                HolderBuffer<node_type> buffer;
+                detail::replicas_at(*arcs, 0, std::span(buffer).first(replication_.copies),
+                                    replication_.spread);
+                return;
+            }
+        }
+        detail::fail(ErrorCode::unsupported, "a map of kind ",
+                     detail::quote(detail::base_kind(*map_)), " cannot keep ", replication_.copies,
+                     " copies in a layout; use a ring or a table of partitions");
+    }
+
+    template <class Key>
+    [[gnu::noinline]] PlacementView<node_type> place_in_general(
+        const Key& key, HolderBuffer<node_type>& buffer) const {
+        if (plan_ && plan_->after()->try_locate(key) == nullptr) return {};
+        const std::uint32_t transfer = plan_ ? plan_->transfer_of(key) : 0;
+        const bool cut_over = transfer != 0 && transfer <= checkpoint_.done;
+        auto nodes =
+            detail::holders(cut_over ? *plan_->after() : *map_, key,
+                            std::span(buffer).first(replication_.copies), replication_.spread);
+        for (const node_type& lost : lost_nodes_) {
+            const auto is_it = [&lost](const node_type* node) {
+                return detail::same_id(*node, lost);
+            };
+            nodes = {nodes.begin(), std::remove_if(nodes.begin(), nodes.end(), is_it)};
+        }
+        return {nodes, transfer};
+    }
     std::shared_ptr<const D> map_;
     Replication replication_;
     std::shared_ptr<const MigrationPlan<D>> plan_;
     Checkpoint checkpoint_;
+    detail::SharedArray<std::string> lost_;
+    detail::SharedArray<node_type> lost_nodes_;
 };
 
 }  // namespace shardring

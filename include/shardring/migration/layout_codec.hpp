@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "shardring/migration/layout.hpp"
+#include "shardring/migration/layout_rules.hpp"
 #include "shardring/store/json.hpp"
 
 namespace shardring {
@@ -21,6 +22,8 @@ struct Codec<Layout<D>> {
         json["copies"] = layout.replication().copies;
         json["spread"] = detail::write_spread(layout.replication().spread);
         json["map"] = write_map(layout.map(), previous);
+        for (const std::string& id : layout.lost()) json["lost"].push_back(json_text(id));
+        if (needs_format_2(layout)) json["format"] = 2;
         if (layout.plan() == nullptr) return;
         const Checkpoint checkpoint = layout.checkpoint();
         json["migration"] =
@@ -29,18 +32,37 @@ struct Codec<Layout<D>> {
                           {"done", checkpoint.done},
                           {"stage", checkpoint.stage == Stage::copying ? "copying" : "cleaning"},
                           {"direction", checkpoint.aborting ? "back" : "forward"}});
+        if (layout.plan()->exact()) json["migration"]["exact"] = true;
     }
 
     static Layout<D> read(JsonView view, const LoadOptions<D>& options,
                           const Layout<D>* previous = nullptr) {
-        detail::expect_kind(view, "layout", {"copies", "spread", "map", "migration"});
+        detail::expect_kind(view, "layout", {"copies", "spread", "map", "migration", "lost"});
+        std::vector<std::string> lost;
+        if (const auto ids = view.find("lost"))
+            ids->for_each([&lost](JsonView id) { lost.push_back(detail::read_id(id)); });
+        Layout<D> layout = read_maps(view, options, previous).with_lost(lost);
+        if (layout.lost().size() != lost.size()) view["lost"].refuse("distinct nodes of the maps");
+        return layout;
+    }
+
+private:
+    static bool needs_format_2(const Layout<D>& layout) {
+        return !layout.lost().empty() || (layout.plan() != nullptr && layout.plan()->exact()) ||
+               (layout.replication().copies > 1 && detail::Wrapper<D>);
+    }
+
+    static Layout<D> read_maps(JsonView view, const LoadOptions<D>& options,
+                               const Layout<D>* previous) {
         Layout<D> layout(read_map(view["map"], options, previous),
                          {view["copies"].integer<std::size_t>(), detail::read_spread(view)});
         const auto found = view.find("migration");
         if (!found) return layout;
 
         const JsonView migration = *found;
-        migration.allow_only({"map", "slices", "done", "stage", "direction"});
+        migration.allow_only({"map", "slices", "done", "stage", "direction", "exact"});
+        const auto exact = migration.find("exact");
+        if (exact && exact->json() != true) exact->refuse("true, or left out");
         const Checkpoint checkpoint{migration["done"].integer<std::uint32_t>(),
                                     migration["stage"].choice({"copying", "cleaning"}) == 0
                                         ? Stage::copying
@@ -50,11 +72,11 @@ struct Codec<Layout<D>> {
         const auto slices = migration["slices"].integer<std::size_t>();
         const MigrationPlan<D>* known = previous != nullptr ? previous->plan() : nullptr;
         const bool same_plan = known != nullptr && known->before() == layout.map() &&
-                               known->after() == next && known->slices() == slices;
-        return (same_plan ? *previous : layout.migrating_to(next, slices)).at(checkpoint);
+                               known->after() == next && known->slices() == slices &&
+                               known->exact() == exact.has_value();
+        return (same_plan ? *previous : layout.migrating_to(next, slices, exact.has_value()))
+            .at(checkpoint);
     }
-
-private:
     static Json write_map(const Map& map, const Layout<D>* previous) {
         if (previous == nullptr) return detail::write_map(*map);
         if (map == previous->map()) return "current";

@@ -1,79 +1,60 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
-#include <concepts>
-#include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/layout_codec.hpp"
-#include "shardring/migration/storage.hpp"
-#include "shardring/migration/throttle.hpp"
-#include "shardring/store/attempt.hpp"
-#include "shardring/store/shared_map.hpp"
+#include "shardring/migration/parts/layout_edits.hpp"
+#include "shardring/migration/parts/run.hpp"
+#include "shardring/migration/parts/seek_trial.hpp"
+#include "shardring/migration/parts/typed_storage.hpp"
 
 namespace shardring {
 
-/// The counts are those of this run, not of earlier ones that crashed.
-struct MigrationProgress {
-    Checkpoint checkpoint{};
-    std::size_t transfers = 0;
-    std::uint64_t rows_copied = 0;
-    std::uint64_t bytes_copied = 0;
-    /// The longest time for which a transfer's writes were held.
-    std::chrono::nanoseconds longest_freeze{};
-};
-
-struct MigratorOptions {
-    /// The author of its versions in the history.
-    std::string name = "migrator";
-    /// More slices make shorter freezes, and more scans.
-    std::size_t slices = 8;
-    std::size_t batch_rows = 1000;
-    /// Of keys and values copied; 0 for no limit.
-    std::uint64_t bytes_per_second = 0;
-    /// Freeze after this many batches of catching up, even if writers keep ahead.
-    std::size_t catch_up_batches = 100;
-    /// Rows that expire sooner are copied but not verified. It must exceed a verification's
-    /// duration plus the skew between the clocks.
-    std::chrono::milliseconds expiry_margin = std::chrono::minutes(1);
-    /// Called after each batch and each recorded step, never during a freeze.
-    std::function<void(const MigrationProgress&)> on_progress{};
-};
+/// Whether `mark_lost` may give up rows that no other node has.
+enum class DataLoss { refuse, accept };
 
 /// Moves data to match a new map while it is served; docs/migration.md has the protocol. After any
-/// error or crash, `resume` or `abort` from any process carries on.
+/// error or crash, `resume` or `abort` from any process carries on. No call deletes the last good
+/// copy of a row.
 template <Savable D, MigrationStorage<D> Storage>
 class Migrator {
 public:
+    using Node = typename D::node_type;
+
     Migrator(SharedMap<Layout<D>> shared, Storage& storage, MigratorOptions options = {})
-        : shared_(std::move(shared)),
-          storage_(storage),
-          options_(std::move(options)),
-          throttle_(shared_.clock(), options_.bytes_per_second) {
+        : shared_(std::move(shared)), storage_(storage), options_(std::move(options)) {
         detail::checked_count(options_.batch_rows, limits::slots, "rows a batch");
+        detail::checked_count(options_.transfers_at_once, limits::slots, "transfers at once");
+        detail::checked_count(options_.freeze_attempts, limits::slots, "attempts to freeze");
+        if (options_.max_freeze.count() <= 0)
+            detail::fail(ErrorCode::bad_argument, "max_freeze is ", options_.max_freeze.count(),
+                         " ms; it must be above 0");
     }
 
-    /// Records a migration to the map that `change` makes of the current one, and moves nothing
-    /// yet. An error if another is running.
-    template <std::invocable<D&> Change>
+    /// A dry run: the plan that `begin` would record. It changes nothing.
+    template <EditOf<D> Change>
+    [[nodiscard]] MigrationPlan<D> preview(Change&& change) const {
+        return *planned(shared_.read(), change).plan();
+    }
+
+    /// Records a migration to the map that `change` makes of the current one, less the lost nodes,
+    /// and moves nothing yet. An error if another is running.
+    template <EditOf<D> Change>
     void begin(Change&& change, const std::string& reason) {
-        record(reason, [&](Layout<D>& layout) {
-            auto next = std::make_shared<D>(*layout.map());
-            if (layout.plan() == nullptr) change(*next);
-            layout = layout.migrating_to(std::move(next), options_.slices);
+        publish(reason, [&](const Versioned<Layout<D>>& base, Json& details) {
+            details = detail::write_journal({});
+            return planned(base, change);
         });
     }
 
     /// `begin`, then `resume`.
-    template <std::invocable<D&> Change>
+    template <EditOf<D> Change>
     MigrationProgress migrate(Change&& change, const std::string& reason) {
         begin(change, reason);
         return resume();
@@ -86,224 +67,200 @@ public:
     /// The same, but back to the old map: transfers that were cut over are moved back.
     MigrationProgress abort() { return run(true); }
 
+    /// For the running migration: where replicas disagree, this node is right, and if it forgot
+    /// its gate, its rows are sound. `resume` then makes the other holders like it.
+    template <NodeName<Node> Name>
+    void trust(const Name& name) {
+        const std::string id = detail::id_from<Node>(name);
+        decide(id, "trust", [&](const Layout<D>& layout, MigrationJournal& journal) {
+            if (layout.plan() == nullptr)
+                detail::fail(ErrorCode::bad_argument,
+                             "no migration is running, so there is nothing to trust node ",
+                             detail::quote(id), " for");
+            if (layout.is_lost(id))
+                detail::fail(ErrorCode::node_lost, "node ", detail::quote(id),
+                             " is lost, so it cannot be trusted");
+            std::erase(journal.trusted, id);
+            journal.trusted.insert(journal.trusted.begin(), id);
+            return layout;
+        });
+    }
+
+    /// Says that a node is gone for good; stop it first. Routers stop using it, migrations do
+    /// without it, and the next one rebuilds its copies. If a survivor is down, call it again.
+    template <NodeName<Node> Name>
+    void mark_lost(const Name& name, DataLoss loss = DataLoss::refuse) {
+        const std::string id = detail::id_from<Node>(name);
+        fence_all(
+            decide(id, "mark lost", [&](const Layout<D>& layout, MigrationJournal& /*journal*/) {
+                if (loss == DataLoss::refuse && !layout.is_lost(id) &&
+                    detail::holds_a_last_copy(layout, id)) {
+                    detail::fail(ErrorCode::node_lost, "node ", detail::quote(id),
+                                 " holds the last copy of some keys; restore it, or accept the "
+                                 "loss explicitly");
+                }
+                std::vector<std::string> lost(layout.lost().begin(), layout.lost().end());
+                lost.push_back(id);
+                return layout.with_lost(lost);
+            }));
+    }
+
+    /// With one copy: says that an empty node has been started under a lost node's id, and serves
+    /// its keys from now on. With more copies, migrate the node out and in again.
+    template <NodeName<Node> Name>
+    void rejoin(const Name& name) {
+        const std::string id = detail::id_from<Node>(name);
+        fence_all(decide(id, "rejoin", [&](const Layout<D>& layout, MigrationJournal& journal) {
+            if (layout.replication().copies > 1) {
+                detail::fail(
+                    ErrorCode::node_lost, "an empty node ", detail::quote(id),
+                    " would answer for rows that its replicas have; migrate it out and in again");
+            }
+            // It knows no epoch, and has none of the rows whose other copies were to be cleaned.
+            journal.gated_epoch = journal.first_claimed = journal.last_claimed = 0;
+            std::vector<std::string> lost(layout.lost().begin(), layout.lost().end());
+            std::erase(lost, id);
+            return layout.with_lost(lost);
+        }));
+    }
+
+    /// Lists a key that has no rows on a node of a `Directory`, whether or not a migration is
+    /// running. Write its first row only after this returns. After an error, call it again.
+    template <class Key, NodeName<Node> Name>
+        requires(detail::Wrapper<D> && Distributor<D, Key>)
+    void assign_new(const Key& key, const Name& name, const std::string& reason = "a new key") {
+        const std::string id = detail::id_from<Node>(name);
+        const Versioned<Layout<D>> published =
+            publish(reason, [&](const Versioned<Layout<D>>& base, Json& details) {
+                details["new_key"] = true;
+                if (!Fences<Storage, D>) details["interrupts"] = true;
+                return detail::with_new_key(base.map, key, id);
+            });
+        // Where routers that do not know of the entry would send the key.
+        std::map<std::string, Node> misled;
+        const Layout<D>& layout = published.map;
+        for (D map :
+             {*layout.map(), layout.plan() != nullptr ? *layout.plan()->after() : *layout.map()}) {
+            detail::edit_directory(map, [&key](auto& directory) { directory.erase(key); });
+            HolderBuffer<Node> buffer;
+            for (const Node* node :
+                 detail::holders(map, key, std::span(buffer).first(layout.replication().copies),
+                                 layout.replication().spread))
+                misled.emplace(shardring::node_id(*node), *node);
+        }
+        fence(published, misled);
+    }
+
 private:
-    using Node = typename D::node_type;
-
-    [[nodiscard]] const Layout<D>& layout() const { return state_->map; }
-
     template <class Change>
-    void record(const std::string& reason, Change change) {
-        state_ = std::make_unique<Versioned<Layout<D>>>(
-            shared_.update(change, {options_.name, reason}, state_.get()));
-    }
-
-    /// Every step is published on top of our own last one, so a takeover fails the next.
-    bool try_advance(Layout<D> next, const std::string& reason) {
-        auto published = shared_.try_publish(*state_, std::move(next), {options_.name, reason});
-        if (published) *state_ = std::move(*published);
-        return published.has_value();
-    }
-
-    void advance(Layout<D> next, const std::string& reason) {
-        if (!try_advance(std::move(next), reason))
-            detail::fail(ErrorCode::fenced, "another migrator has taken over after version ",
-                         state_->version);
-    }
-
-    /// The version of the takeover is our epoch. False if there is nothing to take over.
-    bool take_over(bool abort) {
-        if (!state_) state_ = std::make_unique<Versioned<Layout<D>>>(shared_.read());
-        for (int attempt = 0; attempt < 1000; ++attempt) {
-            if (auto newer = shared_.read_after(*state_)) *state_ = std::move(*newer);
-            if (layout().plan() == nullptr) return false;
-            Checkpoint checkpoint = layout().checkpoint();
-            // What a copy left on the new holders is what the way back has to clean, and the
-            // reverse.
-            if (abort && !checkpoint.aborting)
-                checkpoint = {checkpoint.done,
-                              checkpoint.stage == Stage::copying ? Stage::cleaning : Stage::copying,
-                              true};
-            if (try_advance(layout().at(checkpoint), abort ? "abort" : "take over")) {
-                epoch_ = state_->version;
-                return true;
+    [[nodiscard]] Layout<D> planned(const Versioned<Layout<D>>& base, Change& change) const {
+        const Layout<D>& layout = base.map;
+        auto next = std::make_shared<D>(*layout.map());
+        if (layout.plan() == nullptr) {
+            change(*next);
+            for (const std::string& id : layout.lost()) {
+                if (const auto error = detail::attempt(
+                        ErrorCode::node_lost, [&] { detail::remove_everywhere(*next, id); }))
+                    detail::fail(ErrorCode::node_lost,
+                                 "the next map must do without the lost node ", detail::quote(id),
+                                 ", but ", error->cause());
             }
         }
-        detail::fail(ErrorCode::version_conflict, "could not take over after version ",
-                     state_->version);
+        Layout<D> migrating = layout.migrating_to(next, std::max<std::size_t>(options_.slices, 1),
+                                                  options_.exact_plans);
+        if (options_.slices == 0 && detail::seeks_by_arcs(storage_, migrating, base.version))
+            migrating = layout.migrating_to(next, 8, options_.exact_plans);
+        check_nodes(migrating);
+        return migrating;
     }
 
-    /// Tries every node, so that one that is down does not keep the others frozen.
-    [[nodiscard]] std::optional<Error> open_gates(const std::vector<Node>& nodes,
-                                                  std::uint64_t min_version) {
-        std::optional<Error> first;
-        for (const Node& node : nodes) {
-            auto error = detail::attempt(ErrorCode::io_failure, [&] {
-                storage_.set_gate(node, epoch_, Gate{min_version, 0, GateMode::open});
-            });
-            if (!first) first = std::move(error);
+    void check_nodes([[maybe_unused]] const Layout<D>& layout) const {
+        if constexpr (ChecksNodes<Storage, D>) {
+            std::vector<Node> nodes;
+            for (const auto& [id, node] : layout.plan()->involved()) {
+                if (!layout.is_lost(id)) nodes.push_back(node);
+            }
+            storage_.check_nodes(std::span<const Node>(nodes));
         }
-        return first;
+    }
+
+    template <class Edit>
+    Versioned<Layout<D>> publish(const std::string& reason, const Edit& edit) const {
+        Versioned<Layout<D>> base = shared_.read();
+        for (int attempt = 0; attempt < 1000; ++attempt) {
+            Json details = Json::object();
+            Layout<D> next = edit(base, details);
+            if (auto published =
+                    shared_.try_publish(base, std::move(next), {options_.name, reason}, details))
+                return std::move(*published);
+            if (auto newer = shared_.read_after(base)) base = std::move(*newer);
+        }
+        detail::fail(ErrorCode::version_conflict, "could not publish after version ", base.version);
+    }
+
+    /// Records the operator's decision about a node. A running migrator starts its step again.
+    template <class Edit>
+    Versioned<Layout<D>> decide(const std::string& id, std::string_view verb,
+                                const Edit& edit) const {
+        return publish(detail::concat(verb, ": ", id),
+                       [&](const Versioned<Layout<D>>& base, Json& details) {
+                           if (!base.map.all_nodes().contains(id)) detail::refuse_unknown_node(id);
+                           MigrationJournal journal;
+                           if (base.map.plan() != nullptr)
+                               journal = migration_status(shared_, base).journal;
+                           std::erase(journal.forgetful, id);
+                           Layout<D> next = edit(base.map, journal);
+                           if (next.plan() != nullptr) details = detail::write_journal(journal);
+                           details["interrupts"] = true;
+                           return next;
+                       });
+    }
+
+    void fence_all(const Versioned<Layout<D>>& published) const {
+        fence(published, published.map.all_nodes());
+    }
+
+    /// Makes the nodes refuse routers that are older than `published`. It tries them all.
+    void fence(const Versioned<Layout<D>>& published,
+               const std::map<std::string, Node>& nodes) const {
+        std::optional<Error> first;
+        for (const auto& entry : nodes) {
+            if (published.map.is_lost(entry.first)) continue;
+            auto error = detail::attempt(ErrorCode::io_failure, [&] {
+                if constexpr (Fences<Storage, D>) {
+                    storage_.fence(entry.second, published.version);
+                } else {
+                    storage_.set_gate(entry.second, published.version, Gate{published.version});
+                }
+            });
+            // Whoever has a later epoch has set a later minimum too.
+            if (!first && error && error->code() != ErrorCode::fenced) first = std::move(error);
+        }
+        if (first) detail::raise(*first);
     }
 
     MigrationProgress run(bool abort) {
-        progress_ = {};
-        if (!take_over(abort)) return progress_;
-        const Layout<D> taken = layout();  // keeps the plan alive
-        const MigrationPlan<D>& plan = *taken.plan();
-        progress_.transfers = plan.transfers().size();
-        std::vector<Node> involved;
-        for (const auto& entry : plan.involved()) involved.push_back(entry.second);
-        if (const auto error = open_gates(involved, epoch_)) detail::raise(*error);
-
-        for (;;) {
-            const Checkpoint at = layout().checkpoint();
-            progress_.checkpoint = at;
-            report();
-            const bool in_hand = at.transfer() >= 1 && at.transfer() <= plan.transfers().size();
-            if (!in_hand && at.stage == Stage::copying) break;
-            if (in_hand) {
-                const Transfer<D>& planned = plan.transfers()[at.transfer() - 1];
-                const Transfer<D> transfer = at.aborting ? planned.reversed() : planned;
-                if (at.stage == Stage::copying) hand_over({plan, transfer}, at);
-                for (const Node& node : transfer.losses) erase(node, {plan, transfer});
-            }
-            advance(layout().at({layout().checkpoint().done, Stage::copying, at.aborting}),
-                    detail::concat("transfer ", at.transfer(), " is cleaned"));
-        }
-        const bool aborted = progress_.checkpoint.aborting;
-        advance(Layout<D>(aborted ? plan.before() : plan.after(), taken.replication()),
-                aborted ? "the migration is aborted" : "the migration is finished");
-        return progress_;
-    }
-
-    void hand_over(const Selection<D>& selection, Checkpoint at) {
-        const Transfer<D>& transfer = selection.transfer;
-        const Node& source = transfer.sources.front();
-        for (const Node& node : transfer.gains) erase(node, selection);
-        std::chrono::nanoseconds frozen_at{};
-        const auto error = detail::attempt(ErrorCode::io_failure, [&] {
-            storage_.set_gate(source, epoch_, Gate{epoch_, transfer.id, GateMode::tracking});
-            if (!transfer.gains.empty())
-                scan(source, selection,
-                     [&](const std::vector<Row>& rows) { copy_gently(transfer, rows); });
-            for (std::size_t batch = 0; batch < options_.catch_up_batches; ++batch) {
-                const std::vector<Row> rows = storage_.drain(source, epoch_, options_.batch_rows);
-                copy_gently(transfer, rows);
-                if (rows.size() < options_.batch_rows) break;
-            }
-
-            frozen_at = shared_.clock().now();
-            set_gates(transfer, GateMode::frozen);
-            for (std::vector<Row> rows;
-                 !(rows = storage_.drain(source, epoch_, options_.batch_rows)).empty();)
-                copy(transfer, rows);
-            verify(selection);
-            // Once the new holders take writes, even a read here would be out of date.
-            set_gates(transfer, GateMode::closed);
-        });
-        if (error) {
-            static_cast<void>(open_gates(transfer.sources, epoch_));  // safe: nothing is cut over
-            detail::raise(*error);
-        }
-
-        advance(
-            layout().at({at.aborting ? at.done - 1 : at.done + 1, Stage::cleaning, at.aborting}),
-            detail::concat("transfer ", transfer.id, " is cut over"));
-        if (const auto failure = open_gates(transfer.sources, state_->version))
-            detail::raise(*failure);
-        progress_.longest_freeze =
-            std::max(progress_.longest_freeze, shared_.clock().now() - frozen_at);
-        progress_.checkpoint = layout().checkpoint();
-        report();
-        throttle_.wait();
-    }
-
-    void set_gates(const Transfer<D>& transfer, GateMode mode) {
-        for (const Node& node : transfer.sources)
-            storage_.set_gate(node, epoch_, Gate{epoch_, transfer.id, mode});
-    }
-
-    template <class Use>
-    void scan(const Node& node, const Selection<D>& selection, Use use) {
-        std::string cursor;
-        do {
-            RowPage page = storage_.scan(node, epoch_, selection, cursor, options_.batch_rows);
-            if (!page.rows.empty()) use(page.rows);
-            cursor = std::move(page.cursor);
-        } while (!cursor.empty());
-    }
-
-    void copy(const Transfer<D>& transfer, const std::vector<Row>& rows) {
-        if (rows.empty()) return;
-        std::uint64_t bytes = 0;
-        for (const Row& row : rows) bytes += row.key.size() + (row.value ? row.value->size() : 0);
-        for (const Node& node : transfer.gains) {
-            throttle_.charge(bytes);
-            storage_.write(node, epoch_, std::span<const Row>(rows));
-            progress_.rows_copied += rows.size();
-            progress_.bytes_copied += bytes;
-        }
-    }
-
-    void copy_gently(const Transfer<D>& transfer, const std::vector<Row>& rows) {
-        copy(transfer, rows);
-        throttle_.wait();
-        report();
-    }
-
-    void erase(const Node& node, const Selection<D>& selection) {
-        scan(node, selection, [&](std::vector<Row>& rows) {
-            for (Row& row : rows) row.value.reset();
-            storage_.write(node, epoch_, std::span<const Row>(rows));
-        });
-    }
-
-    [[nodiscard]] Digest digest(const Node& node, const Selection<D>& selection,
-                                std::int64_t horizon) {
-        if constexpr (requires { storage_.digest(node, epoch_, selection, horizon); }) {
-            return storage_.digest(node, epoch_, selection, horizon);
-        } else {
-            Digest result;
-            std::unordered_set<std::string> seen;  // a scan may repeat a row
-            scan(node, selection, [&](const std::vector<Row>& rows) {
-                for (const Row& row : rows) {
-                    if (seen.insert(row.key).second) result.add(row, horizon);
-                }
+        MigrationProgress progress;
+        detail::LayoutRecord<D> record(shared_, options_.name);
+        while (record.take_over(abort)) {
+            progress.transfers = record.transfers();
+            const auto error = detail::attempt(ErrorCode::io_failure, [&] {
+                detail::TypedStorage<D, Storage> storage(storage_, record, options_.batch_rows);
+                detail::RunContext context{record, detail::Shards(storage), options_,
+                                           shared_.clock(), progress};
+                detail::Run(context, record.involved(), record.serving()).to_the_end();
+                record.finish();
             });
-            return result;
+            if (!error) break;
+            if (error->code() != ErrorCode::fenced || !record.was_interrupted())
+                detail::raise(*error);
         }
-    }
-
-    void verify(const Selection<D>& selection) {
-        const Transfer<D>& transfer = selection.transfer;
-        if (transfer.gains.empty()) return;
-        const std::int64_t horizon =
-            (shared_.clock().wall() + options_.expiry_margin).time_since_epoch().count();
-        const Digest expected = digest(transfer.sources.front(), selection, horizon);
-        for (const Node& node : transfer.gains) {
-            if (const Digest found = digest(node, selection, horizon); found != expected) {
-                detail::fail(ErrorCode::verification_failed, "transfer ", transfer.id, ": node ",
-                             detail::quote(shardring::node_id(node)), " has ", found.rows,
-                             " rows with checksum ", detail::hex_word(found.checksum),
-                             ", but its source has ", expected.rows, " with ",
-                             detail::hex_word(expected.checksum),
-                             "; the source is intact and serving");
-            }
-        }
-    }
-
-    void report() const {
-        if (options_.on_progress) options_.on_progress(progress_);
+        return progress;
     }
 
     SharedMap<Layout<D>> shared_;
     Storage& storage_;
     MigratorOptions options_;
-    detail::Throttle throttle_;
-    /// The last version that we read or published.
-    std::unique_ptr<Versioned<Layout<D>>> state_;
-    std::uint64_t epoch_ = 0;
-    MigrationProgress progress_;
 };
 
 }  // namespace shardring

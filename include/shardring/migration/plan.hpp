@@ -1,78 +1,25 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "shardring/placement/parts/replicas.hpp"
-#include "shardring/planning/moved_ranges.hpp"
+#include "shardring/core/node_numbers.hpp"
+#include "shardring/migration/transfer.hpp"
 #include "shardring/planning/moved_replicas.hpp"
 
 namespace shardring {
 
-struct Replication {
-    std::size_t copies = 1;
-    Spread spread = Spread::nodes;
-};
-
-namespace detail {
-
-template <class D>
-constexpr auto part_identity() {
-    if constexpr (is_range_map<D>) {
-        return std::type_identity<KeyRange<typename D::key_type>>{};
-    } else if constexpr (is_directory<D>) {
-        return std::type_identity<typename D::key_type>{};
-    } else if constexpr (HasArcs<D>) {
-        return std::type_identity<HashRange<typename D::hash_type>>{};
-    } else {
-        return std::type_identity<HashRange<std::uint64_t>>{};
-    }
-}
-
-/// The nodes that hold `key`, the owner first.
-template <class D, class Key>
-[[nodiscard]] std::vector<typename D::node_type> holders(const D& map, const Key& key,
-                                                         Replication replication) {
-    if constexpr (Replicating<D, Key>) {
-        return map.replicas(key, replication.copies, replication.spread);
-    } else {
-        const auto* owner = map.try_locate(key);
-        return {owner, owner != nullptr ? owner + 1 : owner};
-    }
-}
-
-}  // namespace detail
-
-/// Keys that go from one set of holders to another, and are cut over together.
-template <HasNodes D>
-struct Transfer {
-    using Node = typename D::node_type;
-    using Part = typename decltype(detail::part_identity<D>())::type;
-
-    /// From 1.
-    std::uint32_t id = 0;
-    /// The holders before and after, ordered by id.
-    std::vector<Node> sources;
-    std::vector<Node> targets;
-    std::vector<Node> gains;
-    std::vector<Node> losses;
-    /// Its hash ranges, key ranges or tenants. Empty where the maps have no exact diff, as in a
-    /// change of strategy; then only `Selection::contains` tells.
-    std::vector<Part> parts;
-
-    [[nodiscard]] Transfer reversed() const { return {id, targets, sources, losses, gains, parts}; }
-};
-
 /// The transfers from one map to another. They follow from the two maps alone, so every router
-/// derives the same ones; their numbering is part of the saved format.
+/// derives the same ones. Their numbering is part of the saved format: docs/mapping.md has it.
 template <HasNodes D>
 class MigrationPlan {
 public:
@@ -80,35 +27,52 @@ public:
     using Part = typename Transfer<D>::Part;
 
     /// What goes from one set of holders to another is cut into at most `slices` transfers.
+    /// `exact` looks through wrappers for the pairs of nodes that really trade keys.
     MigrationPlan(std::shared_ptr<const D> before, std::shared_ptr<const D> after,
-                  Replication replication, std::size_t slices)
+                  Replication replication, std::size_t slices, bool exact = false)
         : before_(std::move(before)),
           after_(std::move(after)),
           replication_(replication),
           slices_(detail::checked_count(slices, 65536, "slices")) {
+        detail::checked_count(replication.copies, limits::copies, "copies");
         if (std::ranges::empty(after_->nodes()))
             detail::fail(ErrorCode::no_nodes, "the map to migrate to has no node");
-        if (!add_exact_parts()) add_every_pair();
+        rank_nodes();
+        const bool with_parts = parts_describe_it();
+        if ((with_parts || exact || replication.copies > 1) && add_overlay(with_parts)) {
+            exact_ = !with_parts;
+            ordered_ = with_parts && !detail::is_directory<D>;
+        } else {
+            add_every_pair();
+        }
         for (auto& entry : routes_) cut_into_transfers(entry.first, entry.second);
     }
 
     [[nodiscard]] const std::shared_ptr<const D>& before() const noexcept { return before_; }
     [[nodiscard]] const std::shared_ptr<const D>& after() const noexcept { return after_; }
     [[nodiscard]] std::size_t slices() const noexcept { return slices_; }
+    /// Whether this is a plan that only format 2 can name.
+    [[nodiscard]] bool exact() const noexcept { return exact_; }
     [[nodiscard]] const std::vector<Transfer<D>>& transfers() const noexcept { return transfers_; }
-
     /// Every node that gains, loses or shares keys that move, by id.
     [[nodiscard]] const std::map<std::string, Node>& involved() const noexcept { return involved_; }
 
-    /// The id of the transfer that moves `key`, or 0.
+    /// The id of the transfer that moves `key`, or 0. Does not allocate.
     template <class Key>
         requires Distributor<D, Key>
     [[nodiscard]] std::uint32_t transfer_of(const Key& key) const {
-        const auto found = routes_.find({ids_of(detail::holders(*before_, key, replication_)),
-                                         ids_of(detail::holders(*after_, key, replication_))});
+        std::array<const Node*, limits::copies> from;
+        std::array<const Node*, limits::copies> to;
+        RouteName name;
+        const auto found = routes_.find(
+            name_route(detail::holders(*before_, key, std::span(from).first(replication_.copies),
+                                       replication_.spread),
+                       detail::holders(*after_, key, std::span(to).first(replication_.copies),
+                                       replication_.spread),
+                       name));
         if (found == routes_.end()) return 0;
         const std::vector<std::uint32_t>& ids = found->second.ids;
-        if (!ordered_) return ids[slice_of(key)];
+        if (!ordered_) return ids[slices_ == 1 ? 0 : slice_of(key)];
         const auto next = std::partition_point(ids.begin() + 1, ids.end(), [&](std::uint32_t id) {
             return starts_at_or_before(transfers_[id - 1].parts.front(), key);
         });
@@ -116,7 +80,9 @@ public:
     }
 
 private:
-    using Ids = std::vector<std::string>;
+    /// The sorted ranks of the old holders, a 0, and those of the new. As ranks follow the order
+    /// of the ids, so do the routes.
+    using RouteName = std::array<char32_t, 2 * limits::copies + 1>;
 
     /// What goes from one set of holders to another.
     struct Route {
@@ -125,11 +91,36 @@ private:
         std::vector<std::uint32_t> ids;
     };
 
-    static Ids ids_of(const std::vector<Node>& nodes) {
-        Ids ids;
-        for (const Node& node : nodes) ids.push_back(shardring::node_id(node));
-        std::sort(ids.begin(), ids.end());
-        return ids;
+    /// Ranks count from 1. A node of both maps is known as the new map has it.
+    void rank_nodes() {
+        number_.add(*before_);
+        number_.add(*after_);
+        std::map<std::string, Node> by_id;
+        for (const D* map : {after_.get(), before_.get()}) {
+            for (const Node& node : map->nodes()) by_id.emplace(shardring::node_id(node), node);
+        }
+        rank_of_.resize(by_id.size());
+        for (const auto& entry : by_id) {
+            ranked_.push_back(entry.second);
+            rank_of_[number_(&entry.second)] = static_cast<char32_t>(ranked_.size());
+        }
+    }
+
+    std::u32string_view name_route(Holders<Node> from, Holders<Node> to, RouteName& name) const {
+        std::size_t size = 0;
+        const auto append_sorted = [&](Holders<Node> holders) {
+            const std::size_t start = size;
+            for (const Node* node : holders) {
+                std::size_t at = size++;
+                const char32_t rank = rank_of_[number_(node)];
+                for (; at > start && name[at - 1] > rank; --at) name[at] = name[at - 1];
+                name[at] = rank;
+            }
+        };
+        append_sorted(from);
+        name[size++] = 0;
+        append_sorted(to);
+        return {name.data(), size};
     }
 
     template <class Key>
@@ -150,62 +141,54 @@ private:
         }
     }
 
-    /// Keys without an owner on one side make no transfer, but their nodes must learn of the plan.
-    void add(const std::vector<Node>& from, const std::vector<Node>& to, const Part* part) {
-        std::pair<Ids, Ids> route{ids_of(from), ids_of(to)};
-        if (route.first == route.second) return;
-        for (const Node& node : to) involved_.insert_or_assign(shardring::node_id(node), node);
-        for (const Node& node : from) involved_.emplace(shardring::node_id(node), node);
-        if (from.empty() || to.empty()) return;
-        std::vector<Part>& parts = routes_[std::move(route)].parts;
-        if (part != nullptr) parts.push_back(*part);
+    /// Whether all that moves is of the one kind that `Transfer::parts` holds.
+    [[nodiscard]] bool parts_describe_it() const {
+        if constexpr (detail::is_directory<D>) {
+            return before_->same_fallback(*after_);
+        } else {
+            return detail::is_range_map<D> || HasArcs<D>;
+        }
     }
 
-    bool add_exact_parts() {
-        const auto listed = [](const Node* node) {
-            return std::vector<Node>(node, node != nullptr ? node + 1 : node);
-        };
-        if constexpr (detail::is_range_map<D>) {
-            detail::for_each_common_range(
-                *before_, *after_,
-                [&](const auto& start, const auto& end, NodeIndex from, NodeIndex to) {
-                    const Part range{start, end};
-                    add(listed(before_->node_at(from)), listed(after_->node_at(to)), &range);
-                });
-            ordered_ = true;
-        } else if constexpr (detail::is_directory<D>) {
-            if (!before_->same_fallback(*after_)) return false;
-            for (const Part& key : before_->differing_keys(*after_))
-                add(listed(before_->try_locate(key)), listed(after_->try_locate(key)), &key);
-            return true;
-        } else if constexpr (HasArcs<D>) {
-            if (!detail::same_hasher(*before_, *after_)) return false;
-            const auto holders = [&](const D& map, auto hash, [[maybe_unused]] NodeIndex owner) {
-                if constexpr (HasReplicaArcs<D>) {
-                    return detail::copy_picked<Node>(
-                        replication_.copies, [&](std::span<const Node*> out) {
-                            return map.replicas_of_hash(hash, out, replication_.spread);
-                        });
-                } else {
-                    return listed(map.node_at(owner));
-                }
-            };
-            detail::for_each_common_arc(before_->arcs(), after_->arcs(),
-                                        [&](auto first, auto last, NodeIndex from, NodeIndex to) {
-                                            const Part range{first, last};
-                                            add(holders(*before_, last, from),
-                                                holders(*after_, last, to), &range);
-                                        });
-            ordered_ = true;
+    /// Keys without an owner on one side make no transfer, but their nodes must learn of the plan.
+    Route* add(Holders<Node> from, Holders<Node> to) {
+        RouteName buffer;
+        const std::u32string_view name = name_route(from, to, buffer);
+        if (const auto known = routes_.find(name); known != routes_.end()) return &known->second;
+        for (const char32_t rank : name) {
+            if (rank != 0)
+                involved_.emplace(shardring::node_id(ranked_[rank - 1]), ranked_[rank - 1]);
         }
-        return ordered_;
+        return from.empty() || to.empty() ? nullptr : &routes_[std::u32string(name)];
+    }
+
+    bool add_overlay(bool with_parts) {
+        const auto visit = [&]<class Found>([[maybe_unused]] const Found& part, Holders<Node> from,
+                                            Holders<Node> to) {
+            Route* route = add(from, to);
+            if (route == nullptr || !with_parts) return;
+            if constexpr (std::same_as<Found, HashArc> && HasArcs<D>) {
+                using Hash = decltype(detail::Dependent<Part, Found>::first);
+                route->parts.push_back(
+                    HashRange<Hash>{static_cast<Hash>(part.first), static_cast<Hash>(part.last)});
+            } else if constexpr (std::same_as<Found, ListedKey<Part>>) {
+                route->parts.push_back(part.key);
+            } else if constexpr (std::same_as<Found, Part>) {
+                route->parts.push_back(part);
+            }
+        };
+        return shardring::overlay(*before_, *after_,
+                                  Copies{replication_.copies, replication_.spread},
+                                  visit) == Overlay::exact;
     }
 
     void add_every_pair() {
         if (replication_.copies > 1) {
             detail::fail(ErrorCode::unsupported,
-                         "replicas can only be migrated between two rings or two Partitions with "
-                         "one hasher");
+                         "replicas can only be migrated between rings and tables of partitions "
+                         "with one hasher, not from a map of kind ",
+                         detail::quote(detail::base_kind(*before_)), " to this one of kind ",
+                         detail::quote(detail::base_kind(*after_)));
         }
         const auto count = [](const D& map) {
             return static_cast<std::uint64_t>(std::ranges::distance(map.nodes()));
@@ -213,12 +196,14 @@ private:
         detail::check_limit(count(*before_) * count(*after_) * slices_, 1U << 20,
                             "transfers (nodes before times nodes after times slices)");
         for (const Node& from : before_->nodes()) {
-            for (const Node& to : after_->nodes()) add({from}, {to}, nullptr);
+            for (const Node& to : after_->nodes()) {
+                if (!detail::same_id(from, to)) add(std::array{&from}, std::array{&to});
+            }
         }
     }
 
-    void cut_into_transfers(const std::pair<Ids, Ids>& holders, Route& route) {
-        const bool exact = !route.parts.empty();
+    void cut_into_transfers(std::u32string_view name, Route& route) {
+        const bool has_parts = !route.parts.empty();
         std::vector<std::vector<Part>> slices(
             ordered_ ? std::min<std::size_t>(slices_, route.parts.size()) : slices_);
         for (std::size_t i = 0; i < route.parts.size(); ++i) {
@@ -228,22 +213,23 @@ private:
             slices[slice].push_back(std::move(route.parts[i]));
         }
         route.parts = {};
-        const auto nodes_in = [this](const Ids& ids, const Ids& except) {
+
+        const std::u32string_view from = name.substr(0, name.find(char32_t{0}));
+        const std::u32string_view to = name.substr(from.size() + 1);
+        const auto nodes_in = [this](std::u32string_view ranks, std::u32string_view except) {
             std::vector<Node> nodes;
-            for (const std::string& id : ids) {
-                if (!std::binary_search(except.begin(), except.end(), id))
-                    nodes.push_back(involved_.at(id));
+            for (const char32_t rank : ranks) {
+                if (except.find(rank) == std::u32string_view::npos)
+                    nodes.push_back(ranked_[rank - 1]);
             }
             return nodes;
         };
         for (std::vector<Part>& parts : slices) {
             route.ids.push_back(
-                exact && parts.empty() ? 0 : static_cast<std::uint32_t>(transfers_.size() + 1));
+                has_parts && parts.empty() ? 0 : static_cast<std::uint32_t>(transfers_.size() + 1));
             if (route.ids.back() == 0) continue;
-            transfers_.push_back({route.ids.back(), nodes_in(holders.first, {}),
-                                  nodes_in(holders.second, {}),
-                                  nodes_in(holders.second, holders.first),
-                                  nodes_in(holders.first, holders.second), std::move(parts)});
+            transfers_.push_back({route.ids.back(), nodes_in(from, {}), nodes_in(to, {}),
+                                  nodes_in(to, from), nodes_in(from, to), std::move(parts)});
         }
     }
 
@@ -251,9 +237,13 @@ private:
     std::shared_ptr<const D> after_;
     Replication replication_;
     std::uint32_t slices_;
+    bool exact_ = false;
     /// Whether slices are runs of ranges, and not shares by the key's hash.
     bool ordered_ = false;
-    std::map<std::pair<Ids, Ids>, Route> routes_;
+    detail::NodeNumbers<Node> number_;
+    std::vector<char32_t> rank_of_;
+    std::vector<Node> ranked_;
+    std::map<std::u32string, Route, std::less<>> routes_;
     std::map<std::string, Node> involved_;
     std::vector<Transfer<D>> transfers_;
 };

@@ -1,64 +1,43 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "shardring/core/fingerprint.hpp"
 #include "shardring/migration/gate.hpp"
 #include "shardring/migration/plan.hpp"
+#include "shardring/migration/row.hpp"
 
 namespace shardring {
 
-/// A row, in whatever encoding the storage likes.
-struct Row {
-    std::string key;
-    /// Nothing for a row that is deleted.
-    std::optional<std::string> value{};
-    /// Milliseconds since 1970, or 0 for never. Absolute, so that a copy keeps it.
-    std::int64_t expires_at = 0;
-};
-
-struct RowPage {
-    std::vector<Row> rows;
-    /// Where to go on; empty at the end.
-    std::string cursor;
-};
-
-/// A count of rows and a checksum, in any order.
-struct Digest {
-    std::uint64_t rows = 0;
-    std::uint64_t checksum = 0;
-
-    /// Leaves out a row that expires by `horizon`: it might go between two digests.
-    void add(const Row& row, std::int64_t horizon) {
-        if (!row.value || (row.expires_at != 0 && row.expires_at <= horizon)) return;
-        ++rows;
-        checksum += detail::Fingerprint()
-                        .add(row.key)
-                        .add(*row.value)
-                        .add(detail::word_of(row.expires_at))
-                        .value();
-    }
-
-    friend bool operator==(const Digest&, const Digest&) = default;
-};
-
-/// The rows of one transfer.
+/// The rows of one transfer, or of several that share a pass.
 template <HasNodes D>
 struct Selection {
     const MigrationPlan<D>& plan;
+    /// Of several transfers, the first, but with the `parts` of all.
     const Transfer<D>& transfer;
+    /// The sorted ids of the transfers; empty for `transfer` alone.
+    std::span<const std::uint32_t> ids{};
+    Wanted wanted = Wanted::values;
+    std::function<const MigrationPlan<D>&()> newest_plan{};
 
     /// `key` is what the row is routed by.
     template <class Key>
         requires Distributor<D, Key>
     [[nodiscard]] bool contains(const Key& key) const {
-        return plan.transfer_of(key) == transfer.id;
+        const std::uint32_t id = plan.transfer_of(key);
+        return ids.empty() ? id == transfer.id : std::binary_search(ids.begin(), ids.end(), id);
+    }
+
+    /// The same selection, less any key that `assign_new` has listed since. An `erase` first finds
+    /// its candidates, and then deletes only those that this contains.
+    [[nodiscard]] Selection renewed() const {
+        return {newest_plan ? newest_plan() : plan, transfer, ids, wanted, newest_plan};
     }
 };
 
@@ -79,5 +58,38 @@ concept MigrationStorage =
         // Stores the rows, and deletes those without a value.
         storage.write(node, epoch, rows);
     };
+
+/// Says what a row is routed by, from `row.key` alone. Transfers then share their scans, and a
+/// gate may cover several of them.
+template <class S, class D>
+concept GivesRoutingKeys = requires(S& storage, const Row& row, const MigrationPlan<D>& plan) {
+    plan.transfer_of(storage.routing_key(row));
+};
+
+/// Deletes about `limit` selected rows without reading them, and returns the next cursor.
+template <class S, class D>
+concept Erases =
+    requires(S& storage, const typename D::node_type& node, std::uint64_t epoch,
+             const Selection<D>& selection, const std::string& cursor, std::size_t limit) {
+        { storage.erase(node, epoch, selection, cursor, limit) } -> std::same_as<std::string>;
+    };
+
+/// Raises a shard's minimum version, and leaves its gate, its noted keys and its epoch alone.
+template <class S, class D>
+concept Fences = requires(S& storage, const typename D::node_type& node,
+                          std::uint64_t min_version) { storage.fence(node, min_version); };
+
+/// Digests the selected rows by their content, where equal rows can have different values.
+template <class S, class D>
+concept Digests = requires(S& storage, const typename D::node_type& node, std::uint64_t epoch,
+                           const Selection<D>& selection, std::int64_t horizon) {
+    { storage.digest(node, epoch, selection, horizon) } -> std::convertible_to<Digest>;
+};
+
+/// Throws if it could not move rows between these nodes, such as for a difference in schema.
+template <class S, class D>
+concept ChecksNodes = requires(S& storage, std::span<const typename D::node_type> nodes) {
+    storage.check_nodes(nodes);
+};
 
 }  // namespace shardring

@@ -71,13 +71,20 @@ public:
 protected:
     explicit Continuum(const Hasher& hasher) : HashLookup<Continuum, Node, Hasher>(hasher) {}
 
-    void set_points(const Membership<Node>& members, const PointTable<hash_type>& points) noexcept {
+    /// The vnodes of the `Ring` that hashed these points; 0 if they were given. It is kept beside
+    /// them, so that assigning one continuum to another cannot part the two.
+    [[nodiscard]] std::uint32_t hashed_with() const noexcept { return hashed_with_; }
+
+    void set_points(const Membership<Node>& members, const PointTable<hash_type>& points,
+                    std::uint32_t vnodes = 0) noexcept {
+        hashed_with_ = vnodes;
         this->set_membership(members);
         points_ = points;
     }
 
 private:
     PointTable<hash_type> points_;
+    std::uint32_t hashed_with_ = 0;
 };
 
 }  // namespace shardring

@@ -6,13 +6,15 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "shardring/core/distributor.hpp"
+#include "shardring/core/edit_function.hpp"
 #include "shardring/core/editable.hpp"
+#include "shardring/core/forwarding.hpp"
 #include "shardring/core/owned_key.hpp"
 #include "shardring/placement/parts/entry_pages.hpp"
 #include "shardring/placement/range/key_order.hpp"
@@ -46,6 +48,7 @@ class Directory : public Membership<Node>,
 public:
     using key_type = Key;
     using fallback_type = Fallback;
+    using inner_type = Fallback;
     static constexpr std::string_view kind = "directory";
     static constexpr bool has_fallback = !std::same_as<Fallback, NoFallback>;
 
@@ -65,7 +68,7 @@ public:
     }
 
     template <LooksUp<Key> T = Key>
-    [[nodiscard]] const Node& locate(const T& key) const {
+    [[nodiscard]] const Node& locate(const T& key) const SHARDRING_LIFETIMEBOUND {
         const Node* node = try_locate(key);
         if (node == nullptr)
             detail::fail_unowned(this->empty(), "key", key, ": it is not in the directory");
@@ -73,12 +76,63 @@ public:
     }
 
     template <LooksUp<Key> T = Key>
-    [[nodiscard]] const Node* try_locate(const T& key) const {
+    [[nodiscard]] const Node* try_locate(const T& key) const SHARDRING_LIFETIMEBOUND {
         const Node* node = listed(key);
         if constexpr (has_fallback) {
-            if (node == nullptr) return fallback_->try_locate(key);
+            if (node == nullptr) return ours(fallback_->try_locate(key));
         }
         return node;
+    }
+
+    /// A listed key's own node if that is healthy; else the fallback's choice among the others.
+    template <LooksUp<Key> T = Key, HealthCheck<Node> Healthy>
+    [[nodiscard]] const Node* locate_if(const T& key,
+                                        Healthy&& healthy) const SHARDRING_LIFETIMEBOUND {
+        if constexpr (has_fallback) {
+            const Node* first = listed(key);
+            if (first != nullptr && detail::is_healthy(*this, healthy, *first)) return first;
+            return ours(detail::locate_if(*fallback_, key, [&](const Node& theirs) {
+                const Node* node = ours(&theirs);
+                return node != first && detail::is_healthy(*this, healthy, *node);
+            }));
+        } else {
+            detail::refuse_call(kind, "locate_if without a fallback");
+        }
+    }
+
+    template <std::ranges::sized_range Keys>
+        requires LooksUp<std::ranges::range_value_t<Keys>, Key>
+    void locate_many(Keys&& keys, std::span<const Node*> owners) const {
+        detail::check_batch(static_cast<std::size_t>(std::ranges::size(keys)), owners.size());
+        auto out = owners.begin();
+        for (const auto& key : keys) *out++ = try_locate(key);
+    }
+
+    /// The fallback's replicas. A listed key's own node comes first, and takes the place of
+    /// itself, else (when spreading over zones) of the last one in its zone, else of the last.
+    template <LooksUp<Key> T = Key>
+    [[nodiscard]] std::vector<Node> replicas(const T& key, std::size_t count,
+                                             std::optional<Spread> spread = {}) const {
+        return detail::copy_picked<Node>(
+            std::min(count, this->size()),
+            [&](std::span<const Node*> out) { return replicas(key, out, spread); });
+    }
+
+    /// The same without allocating. Returns the part of `out` that it filled.
+    template <LooksUp<Key> T = Key>
+    std::span<const Node*> replicas(const T& key, std::span<const Node*> out,
+                                    std::optional<Spread> spread = {}) const {
+        if constexpr (has_fallback) {
+            const std::span<const Node*> picked = detail::replicas(*fallback_, key, out, spread);
+            for (const Node*& node : picked) node = ours(node);
+            const Node* first = listed(key);
+            if (first == nullptr || out.empty()) return picked;
+            const bool by_zone =
+                (spread ? *spread : detail::own_spread(*fallback_)) == Spread::zones;
+            return put_first(first, out, picked.size(), by_zone);
+        } else {
+            detail::refuse_call(kind, "replicas without a fallback");
+        }
     }
 
     /// The node that `key` is assigned to, or nullptr. The fallback is not asked.
@@ -88,7 +142,8 @@ public:
         return entry != nullptr ? &this->nodes()[owner(*entry)] : nullptr;
     }
 
-    /// The node must be a member, so that a typo makes no shard.
+    /// The node must be a member, so that a typo makes no shard. An entry overrides the fallback,
+    /// including any zone that the fallback pins the key to.
     template <NodeName<Node> Name>
     void assign(const Key& key, const Name& name) {
         const NodeIndex node = this->index_of(name);
@@ -164,6 +219,11 @@ public:
 
     [[nodiscard]] const Fallback& fallback() const noexcept { return *fallback_; }
 
+    /// The fallback, or nullptr for none.
+    [[nodiscard]] const Fallback* inner() const noexcept {
+        return has_fallback ? fallback_.get() : nullptr;
+    }
+
     /// The old fallback's nodes leave with it: an error if a listed key is on one that does.
     void set_fallback(Fallback fallback) {
         auto next = std::make_shared<const Fallback>(std::move(fallback));
@@ -173,13 +233,12 @@ public:
             if (!borrowed_.contains(member.node) && !borrowed.contains(member.node))
                 members.push_back(std::move(member));
         }
-        relabel(Membership<Node>(std::move(members), NodeOrder::by_id));
+        install(Membership<Node>(std::move(members), NodeOrder::by_id), std::move(next));
         borrowed_ = borrowed;
-        fallback_ = std::move(next);
     }
 
     /// `change` edits a copy of the fallback, which then replaces it.
-    template <std::invocable<Fallback&> Change>
+    template <EditOf<Fallback> Change>
     void update_fallback(Change&& change) {
         Fallback next = *fallback_;
         change(next);
@@ -243,6 +302,30 @@ private:
         return detail::Fingerprint().add(bytes).add(this->roster()[node].id).value();
     }
 
+    /// Our own copy of one of the fallback's nodes, so that each id has one address.
+    [[nodiscard]] const Node* ours(const Node* theirs) const {
+        if (theirs == nullptr) return nullptr;
+        const NodeIndex place = detail::place_in(detail::node_array(*fallback_), theirs);
+        if (place != no_node) return &this->nodes()[place_of_borrowed_[place]];
+        const Node* found = this->find(*theirs);
+        return found != nullptr ? found : theirs;
+    }
+
+    std::span<const Node*> put_first(const Node* first, std::span<const Node*> out,
+                                     std::size_t filled, bool by_zone) const {
+        auto replaced = static_cast<std::size_t>(std::find(out.data(), out.data() + filled, first) -
+                                                 out.data());
+        if (replaced == out.size()) {
+            replaced = filled - 1;
+            for (std::size_t i = 0; by_zone && i < filled; ++i) {
+                if (detail::zone_at(*this, *out[i]) == detail::zone_at(*this, *first)) replaced = i;
+            }
+        }
+        for (std::size_t i = replaced; i > 0; --i) out[i] = out[i - 1];
+        out[0] = first;
+        return out.first(std::max(filled, replaced + 1));
+    }
+
     static void sort_by_key([[maybe_unused]] std::vector<const Entry*>& list) {
         if constexpr (RangeKey<Key>) {
             std::sort(list.begin(), list.end(), [](const Entry* a, const Entry* b) {
@@ -282,7 +365,42 @@ private:
             const NodeIndex node = members.roster().find(entry.id);
             if (node == no_node || members.roster()[node] != entry) refuse_borrowed(entry.id);
         }
+        install(members, with_values_from(members));
+    }
+
+    /// The fallback with its nodes as `members` has them, such as with a new address.
+    [[nodiscard]] std::shared_ptr<const Fallback> with_values_from(
+        [[maybe_unused]] const Membership<Node>& members) const {
+        if constexpr (HasMembers<Fallback>) {
+            if constexpr (requires { fallback_->erased().editable; }) {
+                if (!fallback_->erased().editable) return fallback_;
+            }
+            std::vector<Member<Node>> list;
+            bool same = std::equality_comparable<Node>;
+            for (Member<Node>& member : fallback_->members()) {
+                list.emplace_back(*members.find(member.node), std::move(member.options));
+                if constexpr (std::equality_comparable<Node>)
+                    same = same && list.back().node == member.node;
+            }
+            if (same) return fallback_;
+            auto next = std::make_shared<Fallback>(*fallback_);
+            next->set_members(list);
+            return next;
+        } else {
+            return fallback_;
+        }
+    }
+
+    void install(const Membership<Node>& members, std::shared_ptr<const Fallback> fallback) {
+        std::vector<NodeIndex> places;
+        if constexpr (has_fallback) {
+            for (const Node& node : detail::node_array(*fallback))
+                places.push_back(members.index_of(node));
+        }
+        const detail::SharedArray<NodeIndex> shared(std::move(places));
         relabel(members);
+        place_of_borrowed_ = shared;
+        fallback_ = std::move(fallback);
     }
 
     /// Entries name their node by a label that outlasts joins and leaves, so those rewrite no
@@ -327,6 +445,8 @@ private:
     std::shared_ptr<const Fallback> fallback_;
     /// The fallback's nodes.
     Membership<Node> borrowed_;
+    /// For each of the fallback's `nodes()`, its place in ours.
+    detail::SharedArray<NodeIndex> place_of_borrowed_;
 };
 
 namespace detail {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/editable.hpp"
 #include "shardring/placement/parts/maglev_turns.hpp"
 #include "shardring/placement/parts/quotas.hpp"
@@ -23,8 +24,10 @@ struct MaglevOptions {
 /// change also moves a few keys between nodes that did not change.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Maglev : public Slotted<Node, Hasher>,
+               public FailoverQueries<Maglev<Node, Hasher>, Node, Hasher>,
                public Editable<Maglev<Node, Hasher>, Node, NodeOrder::by_id> {
 public:
+    using Slotted<Node, Hasher>::walk;
     static constexpr std::string_view kind = "maglev";
 
     Maglev() : Maglev(MaglevOptions{}) {}
@@ -53,30 +56,30 @@ private:
     /// The nodes take turns in id order, each until it has its quota.
     void adopt(const Membership<Node>& members) {
         const Roster& roster = members.roster();
-        const std::uint32_t size = this->arcs().size();
+        const std::uint32_t size = detail::checked_prime(this->arcs().size(), limits::slots);
         detail::refuse_positions(roster, kind);
         if (roster.size() > size) {
             detail::fail(ErrorCode::limit_exceeded, roster.size(),
                          " nodes do not fit a Maglev table of ", size, " slots; raise table_size");
         }
-        std::vector<std::uint32_t> room =
-            detail::quotas(roster, size, std::vector<std::uint32_t>(roster.size()));
-        std::vector<detail::MaglevTurns> turns;
-        std::vector<NodeIndex> playing;
+        std::vector<std::uint32_t> slots_left =
+            detail::quotas<Node>(roster, size, std::vector<std::uint32_t>(roster.size()));
+        detail::Dependent<std::vector<detail::MaglevTurns>, Node> turns;
+        detail::Dependent<std::vector<NodeIndex>, Node> playing;
         for (NodeIndex node = 0; node < roster.size(); ++node) {
             const auto hash_label = [&](const char* suffix) {
                 return this->hash(roster[node].id + suffix);
             };
             turns.emplace_back(hash_label("#0"), hash_label("#1"), size);
-            if (room[node] > 0) playing.push_back(node);
+            if (slots_left[node] > 0) playing.push_back(node);
         }
         std::vector<NodeIndex> table(size, no_node);
         while (!playing.empty()) {
             for (const NodeIndex node : playing) {
                 turns[node].take(table, node);
-                --room[node];
+                --slots_left[node];
             }
-            std::erase_if(playing, [&room](NodeIndex node) { return room[node] == 0; });
+            std::erase_if(playing, [&slots_left](NodeIndex node) { return slots_left[node] == 0; });
         }
         this->set_slots(members, table);
     }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/editable.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/parts/quotas.hpp"
@@ -25,8 +26,10 @@ struct PartitionTableOptions {
 /// moves. The table depends on its history: share it, do not rebuild it.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class PartitionTable : public Slotted<Node, Hasher>,
+                       public FailoverQueries<PartitionTable<Node, Hasher>, Node, Hasher>,
                        public Editable<PartitionTable<Node, Hasher>, Node, NodeOrder::by_id> {
 public:
+    using Slotted<Node, Hasher>::walk;
     static constexpr std::string_view kind = "partition_table";
 
     PartitionTable() : PartitionTable(PartitionTableOptions{}) {}
@@ -62,7 +65,8 @@ public:
         this->set_slots(*this, owners);
     }
 
-    /// Sets every partition at once, each to a place in `nodes()`.
+    /// Sets every partition at once, each to a place in `nodes()`. The number of owners becomes the
+    /// number of partitions.
     void assign_all(std::span<const NodeIndex> owners) {
         detail::checked_count(owners.size(), limits::slots, "partitions");
         if (const NodeIndex highest_owner = *std::max_element(owners.begin(), owners.end());
@@ -120,18 +124,18 @@ private:
         for (const NodeIndex owner : owners) {
             if (owner != no_node) ++held[owner];
         }
-        std::vector<std::uint32_t> room =
-            detail::quotas(members.roster(), this->arcs().size(), held);
+        std::vector<std::uint32_t> slots_left =
+            detail::quotas<Node>(members.roster(), this->arcs().size(), held);
         for (NodeIndex& owner : owners) {
-            if (owner != no_node && room[owner] > 0) {
-                --room[owner];
+            if (owner != no_node && slots_left[owner] > 0) {
+                --slots_left[owner];
             } else {
                 owner = no_node;
             }
         }
         auto slot = owners.begin();
-        for (NodeIndex node = 0; node < room.size(); ++node) {
-            for (; room[node] > 0; --room[node]) {
+        for (NodeIndex node = 0; node < slots_left.size(); ++node) {
+            for (; slots_left[node] > 0; --slots_left[node]) {
                 slot = std::find(slot, owners.end(), no_node);
                 *slot = node;
             }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/editable.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/parts/partition_race.hpp"
@@ -31,9 +32,11 @@ struct PartitionsOptions {
 /// a change moves keys only to or from the node that changed. Every change rebuilds the table.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Partitions : public Slotted<Node, Hasher>,
+                   public FailoverQueries<Partitions<Node, Hasher>, Node, Hasher>,
                    public Editable<Partitions<Node, Hasher>, Node, NodeOrder::by_id> {
 public:
     using hash_type = HashOf<Hasher>;
+    using Slotted<Node, Hasher>::walk;
     static constexpr std::string_view kind = "partitions";
 
     Partitions() : Partitions(PartitionsOptions{}) {}
@@ -77,7 +80,8 @@ public:
                                                           std::span<const Node*> out,
                                                           std::optional<Spread> spread = {}) const {
         const std::size_t wanted = std::min(out.size(), this->size());
-        if (wanted > options_.replicas || (wanted > 1 && spread && *spread != options_.spread)) {
+        if (wanted > this->backups().size() + 1 ||
+            (wanted > 1 && spread && *spread != options_.spread)) {
             detail::fail(ErrorCode::unsupported,
                          "these partitions were built with .replicas = ", options_.replicas,
                          " and Spread::", options_.spread == Spread::zones ? "zones" : "nodes",
@@ -86,26 +90,16 @@ public:
         }
         const std::uint32_t slot = this->arcs().slot_of(key_hash);
         for (std::size_t i = 0; i < wanted; ++i)
-            out[i] = this->node_at((i == 0 ? this->arcs() : backups_[i - 1]).arc_owner(slot));
+            out[i] =
+                this->node_at((i == 0 ? this->arcs() : this->backups()[i - 1]).arc_owner(slot));
         return out.first(wanted);
     }
 
     [[nodiscard]] std::uint64_t fingerprint() const {
         detail::Fingerprint result;
         result.add(Slotted<Node, Hasher>::fingerprint());
-        for (const auto& table : backups_) table.add_to(result);
+        for (const auto& table : this->backups()) table.add_to(result);
         return result.value();
-    }
-
-    [[nodiscard]] std::size_t memory_bytes() const noexcept {
-        std::size_t bytes = Slotted<Node, Hasher>::memory_bytes();
-        for (const auto& table : backups_) bytes += table.memory_bytes();
-        return bytes;
-    }
-
-    friend bool operator==(const Partitions& a, const Partitions& b) {
-        return static_cast<const Slotted<Node, Hasher>&>(a) == b &&
-               std::ranges::equal(a.backups_, b.backups_);
     }
 
 private:
@@ -113,27 +107,21 @@ private:
 
     void adopt(const Membership<Node>& members) {
         detail::refuse_positions(members.roster(), kind);
-        std::vector<std::uint64_t> seeds;
+        detail::Dependent<std::vector<std::uint64_t>, Node> seeds;
         seeds.reserve(members.size());
         for (const Roster::Entry& entry : members.roster()) seeds.push_back(this->hash(entry.id));
         const std::size_t count = options_.count;
         const auto depth = static_cast<std::uint32_t>(std::min(options_.replicas, members.size()));
         const std::vector<NodeIndex> holders =
             depth == 0 ? std::vector<NodeIndex>(count, no_node)
-                       : detail::PartitionRace::run(members.roster(), seeds,
-                                                    static_cast<std::uint32_t>(count), depth,
-                                                    options_.spread);
+                       : detail::PartitionRace<hash_type>::run(members.roster(), seeds,
+                                                               static_cast<std::uint32_t>(count),
+                                                               depth, options_.spread);
 
-        std::vector<SlotTable<hash_type>> tables;
-        for (std::size_t place = 1; place < depth; ++place)
-            tables.emplace_back(std::span(holders).subspan(place * count, count));
-        const detail::SharedArray<SlotTable<hash_type>> backups(std::move(tables));
-        this->set_slots(members, std::span(holders).first(count));
-        backups_ = backups;
+        this->set_slots(members, holders, std::max(depth, 1U));
     }
 
     PartitionsOptions options_;
-    detail::SharedArray<SlotTable<hash_type>> backups_;
 };
 
 }  // namespace shardring

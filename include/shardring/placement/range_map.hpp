@@ -84,7 +84,7 @@ public:
     }
 
     /// Chunks cut at rising `splits`. Chunk i goes to `members[owners[i]]`, or has no owner for
-    /// `no_node`; without `owners`, the chunks are dealt to the members in turn.
+    /// `no_node`; without `owners`, the chunks go to the members in turn.
     template <MemberRange<Node> Range = std::vector<Member<Node>>>
     [[nodiscard]] static RangeMap presplit(const Range& members,
                                            const std::vector<Bound<Key>>& splits,
@@ -124,7 +124,7 @@ public:
 
     /// The node that owns `key`; an error when its chunk has none.
     template <ComparesWith<Key> T = Key>
-    [[nodiscard]] const Node& locate(const T& key) const {
+    [[nodiscard]] const Node& locate(const T& key) const SHARDRING_LIFETIMEBOUND {
         const Node* node = try_locate(key);
         if (node == nullptr)
             detail::fail_unowned(this->empty(), "key", key,
@@ -133,7 +133,7 @@ public:
     }
 
     template <ComparesWith<Key> T = Key>
-    [[nodiscard]] const Node* try_locate(const T& key) const {
+    [[nodiscard]] const Node* try_locate(const T& key) const SHARDRING_LIFETIMEBOUND {
         return this->node_at(chunks_.owner(chunk_of(key)));
     }
 

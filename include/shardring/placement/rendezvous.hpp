@@ -57,7 +57,7 @@ public:
     }
 
     [[nodiscard]] NodeIndex owner_index(hash_type key_hash) const noexcept {
-        if (weighted_ || bidders_.empty()) return best_after(key_hash, nullptr).node;
+        if (weighted_ || bidders_.empty()) return best_bid(key_hash, any_bid).node;
         // The same answer for equal weights, with no branch to mispredict.
         std::uint64_t best_draw = 0;
         NodeIndex best = 0;
@@ -72,8 +72,8 @@ public:
     /// Offers the nodes from the best bid down. Each step is a pass over all nodes.
     template <std::predicate<NodeIndex> Visit>
     void walk(hash_type key_hash, Visit&& visit) const {
-        for (Bid bid = best_after(key_hash, nullptr); bid.node != no_node && !visit(bid.node);)
-            bid = best_after(key_hash, &bid);
+        for (Bid bid = best_bid(key_hash, any_bid); bid.node != no_node && !visit(bid.node);)
+            bid = best_bid(key_hash, [&](const Bid& other) { return beats(bid, other); });
     }
 
     [[nodiscard]] std::uint64_t fingerprint() const {
@@ -92,6 +92,7 @@ public:
 
 private:
     friend Editable<Rendezvous, Node, NodeOrder::by_id>;
+    friend FailoverQueries<Rendezvous, Node, Hasher>;
 
     struct Bidder {
         std::uint64_t seed;
@@ -115,8 +116,20 @@ private:
         return a.draw != b.draw ? a.draw > b.draw : a.node < b.node;
     }
 
-    /// The best bid that `ceiling` beats, or the best of all without one.
-    [[nodiscard]] Bid best_after(hash_type key_hash, const Bid* ceiling) const noexcept {
+    static constexpr auto any_bid = [](const Bid&) { return true; };
+
+    /// One pass, where a walk would take one for each node that is down.
+    template <std::predicate<NodeIndex> Accepts>
+    [[nodiscard]] NodeIndex stand_in(hash_type key_hash, NodeIndex owner,
+                                     const Accepts& accepts) const {
+        return best_bid(key_hash,
+                        [&](const Bid& bid) { return bid.node != owner && accepts(bid.node); })
+            .node;
+    }
+
+    /// `counts` is asked only about a bid that would be the best so far.
+    template <std::predicate<const Bid&> Counts>
+    [[nodiscard]] Bid best_bid(hash_type key_hash, const Counts& counts) const {
         Bid best;
         for (NodeIndex node = 0; node < bidders_.size(); ++node) {
             // -log2(u) is at least 1 - u, which rules out most bids without the logarithm.
@@ -124,9 +137,7 @@ private:
             Bid bid{draw, ~draw >> 32, node};
             if (best.node != no_node && !beats(bid, best)) continue;
             if (weighted_) bid.cost = detail::negative_log2(draw);
-            if ((best.node == no_node || beats(bid, best)) &&
-                (ceiling == nullptr || beats(*ceiling, bid)))
-                best = bid;
+            if ((best.node == no_node || beats(bid, best)) && counts(bid)) best = bid;
         }
         return best;
     }

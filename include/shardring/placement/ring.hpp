@@ -1,21 +1,17 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
 #include <span>
-#include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "shardring/core/editable.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/continuum.hpp"
+#include "shardring/placement/parts/ring_points.hpp"
 
 namespace shardring {
 
@@ -25,11 +21,25 @@ struct RingOptions {
     std::size_t vnodes = 160;
 };
 
-/// Consistent hashing. Placement depends on the member set alone, and a change moves keys only to
-/// or from the node that changed. `nodes()` is ordered by id.
+/// Consistent hashing. Each node has many points on a circle of hashes, kept in one sorted array,
+/// and a key belongs to the first point at or after its own hash:
+///
+///     auto point = std::lower_bound(positions.begin(), positions.end(), hash(key));
+///     if (point == positions.end()) point = positions.begin();  // past the top, wrap around
+///     return nodes[owners[point - positions.begin()]];
+///
+/// An index (parts/cell_index.hpp) gives that answer from one cache line for nearly every key,
+/// and falls back on the search for the rest. Placement depends on the member set alone, and a
+/// change moves keys only to or from the node that changed.
+///
+/// A ring is a value that copies in constant time. Any number of threads may call its `const`
+/// members, and a call that throws changes nothing. Below, a `name` is a node or its id.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Ring : public Continuum<Node, Hasher>,
              public Editable<Ring<Node, Hasher>, Node, NodeOrder::by_id> {
+    using Queries = Continuum<Node, Hasher>;
+    using Changes = Editable<Ring, Node, NodeOrder::by_id>;
+
 public:
     using hash_type = HashOf<Hasher>;
     static constexpr std::string_view kind = "ring";
@@ -50,6 +60,76 @@ public:
         this->commit(detail::collect_members<Node>(members));
     }
 
+    // Lookups. None of them locks or writes.
+
+    /// `locate(key)`: the node that owns the key; an error when the ring is empty.
+    using Queries::locate;
+    /// `try_locate(key)`: a pointer to that node, or nullptr.
+    using Queries::try_locate;
+    /// `hash(key)`: the key's position on the circle.
+    using Queries::hash;
+    /// `locate_hash(hash)`: `locate` for a key that is hashed already.
+    using Queries::locate_hash;
+    /// `try_locate_hash(hash)`: `try_locate` for such a key.
+    using Queries::try_locate_hash;
+    /// `locate_many(keys, owners)`: `try_locate` for a batch.
+    using Queries::locate_many;
+    /// `locate_if(key, healthy)`: the first healthy node clockwise, or nullptr.
+    using Queries::locate_if;
+    /// `replicas(key, count, spread)`: the first distinct nodes clockwise. Given a span in place
+    /// of the count, it does not allocate.
+    using Queries::replicas;
+    /// `replicas_of_hash(hash, span, spread)`: the same for a key that is hashed already.
+    using Queries::replicas_of_hash;
+
+    // Questions.
+
+    /// `nodes()`: the nodes, ordered by id.
+    using Queries::nodes;
+    /// `members()`: the same with their weights, zones and explicit positions.
+    using Queries::members;
+    /// `size()`: how many nodes there are.
+    using Queries::size;
+    /// `empty()`: whether there is none.
+    using Queries::empty;
+    /// `find(name)`: a pointer to that node, or nullptr.
+    using Queries::find;
+    /// `contains(name)`: whether it is a member.
+    using Queries::contains;
+    /// `index_of(name)`: its place in `nodes()`; like the next four, an error for a stranger.
+    using Queries::index_of;
+    /// `weight(name)`: its weight.
+    using Queries::weight;
+    /// `zone(name)`: its zone.
+    using Queries::zone;
+    /// `share(name)`: the exact fraction of the hash space that it owns.
+    using Queries::share;
+    /// `ranges(name)`: the hashes that it owns.
+    using Queries::ranges;
+    /// `shares()`: every node's share, in the order of `nodes()`.
+    using Queries::shares;
+    /// `positions()`: all points, sorted.
+    using Queries::positions;
+    /// `fingerprint()`: rings with equal fingerprints agree on every key.
+    using Queries::fingerprint;
+    /// `hasher()`: the hasher that it was given.
+    using Queries::hasher;
+    /// `memory_bytes()`: the memory that it holds.
+    using Queries::memory_bytes;
+
+    // Changes. Each takes time linear in all points.
+
+    /// `add(node)` or `add(node, {.weight, .zone})`: an error if its id is taken.
+    using Changes::add;
+    /// `remove(name)`: its keys go to the next nodes clockwise.
+    using Changes::remove;
+    /// `set_weight(name, weight)`: gives it more points, or fewer.
+    using Changes::set_weight;
+    /// `replace(node)`: swaps in another value with the same id. No key moves.
+    using Changes::replace;
+    /// `set_members(list)`: makes this the whole list in one step, and returns what changed.
+    using Changes::set_members;
+
     /// Adds a node at explicit positions (tokens). Its weight then only says what reports expect.
     void add_at(Member<Node> member, std::span<const hash_type> positions) {
         if (positions.empty()) {
@@ -69,100 +149,18 @@ public:
 
     /// How many points these nodes would have; an error past the limit. Allocates nothing.
     [[nodiscard]] std::size_t points_for(const Roster& roster) const {
-        std::uint64_t total = 0;
-        for (const Roster::Entry& entry : roster) {
-            total += points_of(entry);
-            if (total > limits::points) {
-                const auto& heaviest = *std::max_element(
-                    roster.begin(), roster.end(),
-                    [this](const auto& a, const auto& b) { return points_of(a) < points_of(b); });
-                detail::fail(ErrorCode::limit_exceeded, "the ring would pass its limit of ",
-                             limits::points, " points; of its ", roster.size(), " nodes, ",
-                             detail::quote(heaviest.id), " has the most (", points_of(heaviest),
-                             "): lower vnodes or weights");
-            }
-            if (!entry.positions.empty() &&
-                entry.positions.back() > std::numeric_limits<hash_type>::max()) {
-                detail::fail(ErrorCode::bad_argument, "node ", detail::quote(entry.id),
-                             " has position ", entry.positions.back(),
-                             ", past the 32 bits of the hasher");
-            }
-        }
-        return static_cast<std::size_t>(total);
+        return detail::point_count(roster, vnodes_, std::numeric_limits<hash_type>::max());
     }
 
 private:
-    friend Editable<Ring, Node, NodeOrder::by_id>;
+    friend Changes;
 
-    [[nodiscard]] std::uint64_t points_of(const Roster::Entry& entry) const {
-        if (!entry.positions.empty()) return entry.positions.size();
-        // In two parts, since weight times vnodes can pass 64 bits.
-        const std::uint64_t fraction =
-            (entry.weight % detail::million * vnodes_ + detail::million / 2) / detail::million;
-        return std::max<std::uint64_t>(1, entry.weight / detail::million * vnodes_ + fraction);
-    }
-
-    /// Keeps the points of every node that still has the same ones, and hashes only the others.
-    void adopt(const Membership<Node>& members) {
-        const Roster& before = this->roster();
-        const Roster& after = members.roster();
-        const std::size_t total = points_for(after);
-
-        std::vector<NodeIndex> renamed = before.indexes_in(after);
-        std::vector<bool> kept(after.size());
-        std::size_t missing = total;
-        for (NodeIndex old = 0; old < before.size(); ++old) {
-            NodeIndex& node = renamed[old];
-            if (node != no_node && points_of(before[old]) == points_of(after[node]) &&
-                before[old].positions == after[node].positions) {
-                kept[node] = true;
-                missing -= static_cast<std::size_t>(points_of(after[node]));
-            } else {
-                node = no_node;
-            }
-        }
-
-        detail::SharedArray<Point<hash_type>> added;
-        Point<hash_type>* out = added.allocate(missing).data();
-        for (NodeIndex node = 0; node < after.size(); ++node) {
-            if (!kept[node]) out = write_points(after[node], node, out);
-        }
-        this->set_points(members, this->arcs().updated(renamed, total, added.span()));
-    }
-
-    [[gnu::flatten]] Point<hash_type>* write_points(const Roster::Entry& entry, NodeIndex owner,
-                                                    Point<hash_type>* out) const {
-        for (const std::uint64_t position : entry.positions)
-            *out++ = {static_cast<hash_type>(position), owner};
-        if (!entry.positions.empty()) return out;
-
-        // Ten labels at a time, one for each last digit. Hashing bytes that were only just written
-        // stalls the processor; this way most were written a while ago.
-        const std::size_t prefix = entry.id.size() + 1;
-        const std::size_t stride = prefix + 8;
-        std::string labels(10 * stride, '#');
-        for (std::size_t last = 0; last < 10; ++last)
-            entry.id.copy(&labels[last * stride], entry.id.size());
-        const auto count = static_cast<std::size_t>(points_of(entry));
-        for (std::size_t tens = 0; tens * 10 < count; ++tens) {
-            std::array<char, 8> digits{};
-            const auto width = tens == 0
-                                   ? 0
-                                   : static_cast<std::size_t>(
-                                         std::to_chars(digits.data(), digits.data() + 7, tens).ptr -
-                                         digits.data());
-            for (std::size_t last = 0; last < 10; ++last) {
-                char* number = &labels[last * stride + prefix];
-                std::copy(digits.begin(), digits.end(), number);
-                number[width] = static_cast<char>('0' + last);
-            }
-            for (std::size_t last = 0; last < 10 && tens * 10 + last < count; ++last) {
-                *out++ = {
-                    this->hasher()(std::string_view(&labels[last * stride], prefix + width + 1)),
-                    owner};
-            }
-        }
-        return out;
+    void adopt(const Membership<Node>& next) {
+        // Points that another rule made, and that were assigned to us, cannot be kept.
+        const Roster* before = this->hashed_with() == vnodes_ ? &this->roster() : nullptr;
+        this->set_points(
+            next, detail::ring_points(hasher(), vnodes_, before, this->arcs(), next.roster()),
+            vnodes_);
     }
 
     std::uint32_t vnodes_;

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/placement/range_map.hpp"
 #include "shardring/planning/auto_split.hpp"
 #include "shardring/planning/chunk_pool.hpp"
@@ -63,6 +64,7 @@ struct BalancePlan {
 namespace detail {
 
 /// Gives each move the first round in which both its nodes are free.
+template <class Lazy>
 class Rounds {
 public:
     explicit Rounds(std::size_t nodes) : busy_(nodes), first_free_(nodes) {}
@@ -86,8 +88,8 @@ private:
         return round < busy_[node].size() && busy_[node][round];
     }
 
-    std::vector<std::vector<bool>> busy_;
-    std::vector<std::size_t> first_free_;
+    Dependent<std::vector<std::vector<bool>>, Lazy> busy_;
+    Dependent<std::vector<std::size_t>, Lazy> first_free_;
 };
 
 /// Visits the chunks that overlap `range`.
@@ -99,16 +101,17 @@ void for_each_chunk_in(const RangeMap<Key, Node>& map, const KeyRange<Key>& rang
 }
 
 template <class Key, class Node>
-[[nodiscard]] ChunkPool make_pool(const RangeMap<Key, Node>& map,
-                                  std::span<const std::uint64_t> chunk_bytes,
-                                  const BalanceOptions<Key, Node>& options) {
-    const Roster& roster = map.roster();
-    std::map<std::string_view, std::uint32_t> zone_numbers;
+[[nodiscard]] ChunkPool<Key> make_pool(const RangeMap<Key, Node>& map,
+                                       std::span<const std::uint64_t> chunk_bytes,
+                                       const BalanceOptions<Key, Node>& options) {
+    using Pool = ChunkPool<Key>;
+    const auto& roster = map.roster();
+    Dependent<std::map<std::string_view, std::uint32_t>, Key> zone_numbers;
     for (NodeIndex node = 0; node < roster.size(); ++node)
         zone_numbers[roster[node].zone] = roster.zone_of(node);
-    zone_numbers[{}] = ChunkPool::any_zone;
+    zone_numbers[{}] = Pool::any_zone;
 
-    std::vector<ChunkPool::Piece> pieces;
+    std::vector<typename Pool::Piece> pieces;
     std::uint64_t total = 0;
     for (std::size_t chunk = 0; chunk < chunk_bytes.size(); ++chunk) {
         if (chunk_bytes[chunk] > std::numeric_limits<std::uint64_t>::max() - total)
@@ -125,14 +128,14 @@ template <class Key, class Node>
             pieces[chunk].movable = false;
         });
     }
-    std::vector<bool> leaving(roster.size());
+    Dependent<std::vector<bool>, Key> leaving(roster.size());
     for (const Node& node : options.leaving) leaving[map.index_of(node)] = true;
 
-    ChunkPool pool(roster, std::move(pieces), std::move(leaving), options.budget);
-    if (!options.leaving.empty() && !pool.has_room(ChunkPool::any_zone))
+    Pool pool(roster, std::move(pieces), std::move(leaving), options.budget);
+    if (!options.leaving.empty() && !pool.has_node_in(Pool::any_zone))
         fail(ErrorCode::no_nodes, "every node is leaving");
     for (const ZoneRange<Key>& pinned : map.zone_ranges()) {
-        if (!pool.has_room(zone_numbers[pinned.zone]))
+        if (!pool.has_node_in(zone_numbers[pinned.zone]))
             fail(ErrorCode::bad_zone, "every node of zone ", quote(pinned.zone), " is leaving");
     }
     return pool;
@@ -147,8 +150,8 @@ template <RangeKey Key, ShardNode Node>
     const RangeMap<Key, Node>& map, std::span<const std::uint64_t> chunk_bytes,
     const std::type_identity_t<BalanceOptions<Key, Node>>& options = {}) {
     detail::check_one_per_chunk(map, chunk_bytes.size());
-    detail::ChunkPool pool = detail::make_pool(map, chunk_bytes, options);
-    std::vector<std::pair<MoveReason, std::size_t>> by_urgency;
+    auto pool = detail::make_pool(map, chunk_bytes, options);
+    detail::Dependent<std::vector<std::pair<MoveReason, std::size_t>>, Key> by_urgency;
     for (std::size_t chunk = 0; chunk < chunk_bytes.size(); ++chunk) {
         by_urgency.emplace_back(
             pool.draining(chunk) ? MoveReason::drain
@@ -159,14 +162,14 @@ template <RangeKey Key, ShardNode Node>
     pool.place_misplaced();
     pool.even_out(options.threshold);
 
-    detail::Rounds rounds(map.size());
+    detail::Rounds<Key> rounds(map.size());
     for (const ChunkMove<Key, Node>& move : options.running) {
         // The source may have been removed since its last chunk left.
         if (map.contains(move.from)) rounds.occupy(map.index_of(move.from), 0);
         rounds.occupy(map.index_of(move.to), 0);
     }
     BalancePlan<Key, Node> plan;
-    std::vector<std::tuple<std::size_t, MoveReason, std::size_t>> by_round;
+    detail::Dependent<std::vector<std::tuple<std::size_t, MoveReason, std::size_t>>, Key> by_round;
     for (const auto& [reason, chunk] : by_urgency) {
         if (pool.misplaced(chunk)) plan.stuck.push_back(map.chunk_range(chunk));
         if (pool.owner(chunk) != pool.piece(chunk).home)

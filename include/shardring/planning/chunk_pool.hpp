@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/roster.hpp"
 #include "shardring/core/weight.hpp"
 
@@ -17,7 +18,11 @@ namespace shardring::detail {
 
 /// The balancer's model, free of key and node types: chunks of known size on weighted nodes.
 /// Evening out only makes moves that lower the sum of bytes^2 / weight, so it cannot oscillate.
+template <class Lazy>
 class ChunkPool {
+    template <class T>
+    using List = Dependent<std::vector<T>, Lazy>;
+
 public:
     static constexpr std::uint32_t any_zone = 0xffffffff;
 
@@ -29,8 +34,7 @@ public:
         bool movable;
     };
 
-    ChunkPool(const Roster& roster, std::vector<Piece> pieces, std::vector<bool> leaving,
-              std::uint64_t budget)
+    ChunkPool(const Roster& roster, List<Piece> pieces, List<bool> leaving, std::uint64_t budget)
         : roster_(roster),
           pieces_(std::move(pieces)),
           leaving_(std::move(leaving)),
@@ -46,7 +50,7 @@ public:
         for (NodeIndex node = 0; node < roster.size(); ++node) list(node, true);
         for (std::size_t chunk = 0; chunk < pieces_.size(); ++chunk) {
             if (pieces_[chunk].movable && !misplaced(chunk))
-                shelf_of(chunk).emplace(pieces_[chunk].bytes, chunk);
+                movable_beside(chunk).emplace(pieces_[chunk].bytes, chunk);
         }
     }
 
@@ -63,11 +67,13 @@ public:
                                    zone != roster_.zone_of(owners_[chunk]));
     }
 
-    [[nodiscard]] bool has_room(std::uint32_t zone) const { return !group(zone).by_level.empty(); }
+    [[nodiscard]] bool has_node_in(std::uint32_t zone) const {
+        return !group(zone).by_level.empty();
+    }
 
     /// Moves the chunks of leaving nodes, then those outside their zone; the largest first.
     void place_misplaced() {
-        std::vector<std::size_t> chunks;
+        List<std::size_t> chunks;
         for (std::size_t chunk = 0; chunk < pieces_.size(); ++chunk) {
             if (pieces_[chunk].movable && misplaced(chunk)) chunks.push_back(chunk);
         }
@@ -87,11 +93,11 @@ public:
     }
 
 private:
-    using Shelf = std::set<std::pair<std::uint64_t, std::size_t>>;
+    using ChunksBySize = Dependent<std::set<std::pair<std::uint64_t, std::size_t>>, Lazy>;
 
     /// The nodes that stay, in one zone or in all.
     struct Group {
-        std::set<std::pair<double, NodeIndex>> by_level;
+        Dependent<std::set<std::pair<double, NodeIndex>>, Lazy> by_level;
         double bytes = 0;
         double weight = 0;
     };
@@ -99,7 +105,7 @@ private:
     [[nodiscard]] const Group& group(std::uint32_t zone) const {
         return zone == any_zone ? groups_.back() : groups_[zone];
     }
-    [[nodiscard]] Shelf& shelf_of(std::size_t chunk) {
+    [[nodiscard]] ChunksBySize& movable_beside(std::size_t chunk) {
         return movable_[owners_[chunk]][pieces_[chunk].zone == any_zone ? 1 : 0];
     }
 
@@ -136,7 +142,7 @@ private:
         const NodeIndex from = owners_[chunk];
         if (from == moved.home) budget_ -= moved.bytes;
         if (to == moved.home) budget_ += moved.bytes;
-        shelf_of(chunk).erase({moved.bytes, chunk});
+        movable_beside(chunk).erase({moved.bytes, chunk});
         list(from, false);
         list(to, false);
         bytes_[from] -= moved.bytes;
@@ -144,21 +150,21 @@ private:
         owners_[chunk] = to;
         list(from, true);
         list(to, true);
-        shelf_of(chunk).emplace(moved.bytes, chunk);
+        movable_beside(chunk).emplace(moved.bytes, chunk);
     }
 
     /// The largest chunk that takes neither node past the mean, else the smallest if it helps.
-    std::optional<std::size_t> choose(const Shelf& shelf, const Group& within, NodeIndex from,
-                                      NodeIndex to) {
-        const auto smallest = shelf.lower_bound({1, 0});
-        if (smallest == shelf.end()) return std::nullopt;
+    std::optional<std::size_t> choose(const ChunksBySize& chunks, const Group& within,
+                                      NodeIndex from, NodeIndex to) {
+        const auto smallest = chunks.lower_bound({1, 0});
+        if (smallest == chunks.end()) return std::nullopt;
         const double mean = within.bytes / within.weight;
         const double wanted =
             std::min({(level(from) - mean) * weight(from), (mean - level(to)) * weight(to),
                       static_cast<double>(budget_), 0x1p63});
         auto chosen = smallest;
         if (wanted >= static_cast<double>(smallest->first))
-            chosen = std::prev(shelf.lower_bound({static_cast<std::uint64_t>(wanted) + 1, 0}));
+            chosen = std::prev(chunks.lower_bound({static_cast<std::uint64_t>(wanted) + 1, 0}));
         // The margin keeps rounding from passing a tie off as progress.
         const double half = static_cast<double>(chosen->first) / 2;
         const bool helps =
@@ -187,18 +193,18 @@ private:
     }
 
     const Roster& roster_;
-    std::vector<Piece> pieces_;
-    std::vector<bool> leaving_;
+    List<Piece> pieces_;
+    List<bool> leaving_;
     std::uint64_t budget_;
     bool budget_ran_out_ = false;
-    std::vector<NodeIndex> owners_;
-    std::vector<std::uint64_t> bytes_;
+    List<NodeIndex> owners_;
+    List<std::uint64_t> bytes_;
     /// Bytes over weight, as listed in the groups.
-    std::vector<double> levels_;
+    List<double> levels_;
     /// For each node, by size: its pinned chunks, and its free ones.
-    std::vector<std::array<Shelf, 2>> movable_;
+    List<std::array<ChunksBySize, 2>> movable_;
     /// Each zone, and then all nodes.
-    std::vector<Group> groups_;
+    List<Group> groups_;
 };
 
 }  // namespace shardring::detail

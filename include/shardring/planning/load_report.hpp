@@ -1,21 +1,24 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <optional>
 #include <ostream>
-#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/distributor.hpp"
+#include "shardring/core/node_numbers.hpp"
+#include "shardring/core/ratio.hpp"
 #include "shardring/placement/parts/arcs.hpp"
 #include "shardring/placement/parts/replicas.hpp"
-#include "shardring/planning/node_numbers.hpp"
+#include "shardring/planning/pinned_loads.hpp"
 #include "shardring/planning/text_table.hpp"
 
 namespace shardring {
@@ -33,7 +36,8 @@ struct NodeLoad {
     Node node;
     double load = 0;
     double share = 0;
-    /// Its weight over all weights.
+    /// Its weight over all weights. In a range map, the load of the ranges that are pinned to a
+    /// zone is shared among that zone's nodes alone.
     double fair_share = 0;
     /// `share / fair_share`: 1 is even.
     double ratio = 0;
@@ -54,19 +58,26 @@ struct LoadReport {
     /// The highest `ratio`.
     double peak_to_mean = 0;
     double replica_peak_to_mean = 0;
-    /// The nodes past the threshold, over or under.
+    /// The nodes past the threshold, over or under, as owners or (if those are counted) in copies.
     std::vector<Node> skewed;
 
     [[nodiscard]] std::string to_string() const {
         const bool replicated = replica_peak_to_mean > 0;
-        std::vector<std::vector<std::string>> rows{{"node", "load", "share", "fair", "ratio"}};
+        detail::Dependent<std::vector<std::vector<std::string>>, Node> rows{
+            {"node", "load", "share", "fair", "ratio"}};
         if (replicated) rows[0].insert(rows[0].end(), {"copies", "ratio"});
         auto next_skewed = skewed.begin();
         for (const NodeLoad<Node>& row : nodes) {
-            rows.push_back({shardring::node_id(row.node),
-                            detail::fixed(row.load, row.load == std::floor(row.load) ? 0 : 4),
-                            detail::percent(row.share, 2), detail::percent(row.fair_share, 2),
-                            detail::fixed(row.ratio, 3)});
+            rows.push_back(
+                {shardring::node_id(row.node),
+                 detail::fixed(
+                     row.load,
+                     row.load >= 0x1p53 ||
+                             row.load == static_cast<double>(static_cast<std::uint64_t>(row.load))
+                         ? 0
+                         : 4),
+                 detail::percent(row.share, 2), detail::percent(row.fair_share, 2),
+                 detail::fixed(row.ratio, 3)});
             if (replicated)
                 rows.back().insert(rows.back().end(), {detail::fixed(row.replica_load, 0),
                                                        detail::fixed(row.replica_ratio, 3)});
@@ -79,6 +90,9 @@ struct LoadReport {
             detail::text_table(rows), "relative standard deviation ",
             detail::percent(relative_stddev, 2), ", peak over mean ",
             detail::fixed(peak_to_mean, 3),
+            replicated
+                ? detail::concat(", and ", detail::fixed(replica_peak_to_mean, 3), " in copies")
+                : "",
             unowned > 0 ? detail::concat(", ", unowned, " keys without an owner") : "", "\n");
     }
 
@@ -100,17 +114,19 @@ inline void check_amount(double amount, std::string_view what) {
 template <HasNodes D>
 [[nodiscard]] auto summarise_loads(const D& distributor, std::span<const double> loads,
                                    std::span<const double> replica_loads,
-                                   const ReportOptions& options) {
+                                   const ReportOptions& options,
+                                   std::span<const double> fair_loads = {}) {
     check_amount(options.skew_threshold, "the skew threshold");
     LoadReport<typename D::node_type> report;
     double total_weight = 0;
     double total_copies = 0;
     for (const auto& node : distributor.nodes()) {
         const std::size_t i = report.nodes.size();
-        report.nodes.push_back({.node = node,
-                                .load = loads[i],
-                                .fair_share = weight_of(distributor, node),
-                                .replica_load = replica_loads.empty() ? 0 : replica_loads[i]});
+        report.nodes.push_back(
+            {.node = node,
+             .load = loads[i],
+             .fair_share = fair_loads.empty() ? weight_of(distributor, node) : fair_loads[i],
+             .replica_load = replica_loads.empty() ? 0 : replica_loads[i]});
         report.total += loads[i];
         total_weight += report.nodes[i].fair_share;
         total_copies += report.nodes[i].replica_load;
@@ -122,12 +138,16 @@ template <HasNodes D>
         row.ratio = ratio(row.share, row.fair_share);
         row.replica_ratio = ratio(ratio(row.replica_load, total_copies), row.fair_share);
         if (report.total <= 0) continue;
+        if (row.fair_share <= 0 && row.share <= 0) continue;  // no key may go there
         squares += (row.ratio - 1) * (row.ratio - 1);
         report.peak_to_mean = std::max(report.peak_to_mean, row.ratio);
         report.replica_peak_to_mean = std::max(report.replica_peak_to_mean, row.replica_ratio);
-        if (std::abs(row.ratio - 1) > options.skew_threshold) report.skewed.push_back(row.node);
+        if (std::abs(row.ratio - 1) > options.skew_threshold ||
+            (total_copies > 0 && std::abs(row.replica_ratio - 1) > options.skew_threshold))
+            report.skewed.push_back(row.node);
     }
-    report.relative_stddev = std::sqrt(ratio(squares, static_cast<double>(report.nodes.size())));
+    report.relative_stddev =
+        detail::square_root(ratio(squares, static_cast<double>(report.nodes.size())));
     return report;
 }
 
@@ -145,14 +165,16 @@ template <HasNodes D, KeysOf<D> Keys>
 [[nodiscard]] LoadReport<typename D::node_type> load_report(const D& distributor, Keys&& keys,
                                                             const ReportOptions& options = {}) {
     using Node = typename D::node_type;
-    constexpr bool replicates = Replicating<D, std::ranges::range_value_t<Keys>>;
-    if (options.replicas > 1 && !replicates)
-        detail::fail(ErrorCode::unsupported, "this distributor has no replicas to count");
-    detail::NodeNumbers<Node> numbers;
-    const typename detail::NodeNumbers<Node>::Reader number(numbers, distributor);
-    std::vector<double> loads(numbers.size());
-    std::vector<double> replica_loads(options.replicas > 1 ? loads.size() : 0);
-    std::vector<const Node*> room(std::min(options.replicas, replica_loads.size()));
+    if (options.replicas > 1 && !Replicating<D, std::ranges::range_value_t<Keys>>)
+        detail::fail(ErrorCode::unsupported, "a map of kind ",
+                     detail::quote(detail::kind_name(distributor)), " has no replicas to count");
+    detail::NodeNumbers<Node> number;
+    number.add(distributor);
+    using Loads = detail::Dependent<std::vector<double>, D>;
+    Loads loads(number.size());
+    Loads replica_loads(options.replicas > 1 ? loads.size() : 0);
+    std::vector<const Node*> holders(std::min(options.replicas, replica_loads.size()));
+    detail::PinnedLoads<D> pinned(distributor);
     std::uint64_t unowned = 0;
     for (const auto& key : keys) {
         const Node* node = distributor.try_locate(key);
@@ -160,17 +182,15 @@ template <HasNodes D, KeysOf<D> Keys>
             ++unowned;
             continue;
         }
-        const NodeIndex owner = number(node);
-        if (owner >= loads.size())
-            detail::fail(ErrorCode::unknown_node, "node ", detail::quote(shardring::node_id(*node)),
-                         " owns a key but is not in nodes()");
-        ++loads[owner];
-        if constexpr (replicates) {
-            for (const Node* replica : distributor.replicas(key, std::span(room), options.spread))
-                ++replica_loads[number(replica)];
-        }
+        ++loads[number(node)];
+        pinned.add_key(key);
+        if (holders.empty()) continue;
+        for (const Node* replica :
+             detail::replicas(distributor, key, std::span(holders), options.spread))
+            ++replica_loads[number(replica)];
     }
-    auto report = detail::summarise_loads(distributor, loads, replica_loads, options);
+    auto report =
+        detail::summarise_loads(distributor, loads, replica_loads, options, pinned.fair_loads());
     report.unowned = unowned;
     return report;
 }
@@ -188,10 +208,10 @@ template <HasNodes D, detail::MeasuredLoads<typename D::node_type> Loads =
                           std::vector<std::pair<std::string, double>>>
 [[nodiscard]] LoadReport<typename D::node_type> measured_load_report(
     const D& distributor, const Loads& measured, const ReportOptions& options = {}) {
-    std::unordered_map<std::string, std::size_t> place_of;
+    std::map<std::string, detail::Dependent<std::size_t, D>> place_of;
     for (const auto& node : distributor.nodes())
         place_of.emplace(shardring::node_id(node), place_of.size());
-    std::vector<double> loads(place_of.size());
+    detail::Dependent<std::vector<double>, D> loads(place_of.size());
     for (const auto& entry : measured) {
         const std::string id = detail::id_from<typename D::node_type>(entry.first);
         if (!place_of.contains(id))

@@ -1,27 +1,22 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <ranges>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/distributor.hpp"
+#include "shardring/core/node_numbers.hpp"
 #include "shardring/core/owned_key.hpp"
-#include "shardring/planning/node_numbers.hpp"
+#include "shardring/core/ratio.hpp"
 
 namespace shardring {
-
-/// Two distributors over one type of node, which are matched by id.
-template <class A, class B>
-concept SameNodes =
-    HasNodes<A> && HasNodes<B> && std::same_as<typename A::node_type, typename B::node_type>;
 
 template <class Key, ShardNode Node>
 struct MovedKey {
@@ -57,20 +52,19 @@ namespace detail {
 /// Calls `visit(key, from, to, from's number, to's number)` for every key; owners may be null.
 template <class Before, class After, class Keys, class Visit>
 void compare_owners(const Before& before, const After& after, Keys& keys, Visit visit) {
-    using Numbers = NodeNumbers<typename Before::node_type>;
-    Numbers numbers;
-    const typename Numbers::Reader number_before(numbers, before);
-    const typename Numbers::Reader number_after(numbers, after);
+    NodeNumbers<typename Before::node_type> number;
+    number.add(before);
+    number.add(after);
     for (const auto& key : keys) {
         const auto* from = before.try_locate(key);
         const auto* to = after.try_locate(key);
-        visit(key, from, to, number_before(from), number_after(to));
+        visit(key, from, to, number(from), number(to));
     }
 }
 
 template <HasNodes D>
-[[nodiscard]] std::map<std::string, double> weights_by_id(const D& distributor) {
-    std::map<std::string, double> weights;
+[[nodiscard]] auto weights_by_id(const D& distributor) {
+    Dependent<std::map<std::string, double>, D> weights;
     for (const auto& node : distributor.nodes())
         weights.emplace(shardring::node_id(node), weight_of(distributor, node));
     return weights;
@@ -152,8 +146,8 @@ template <HasNodes Before, SameNodes<Before> After, KeysOf<Before> Keys>
 /// shares. 0 when a side has no node.
 template <HasNodes Before, SameNodes<Before> After>
 [[nodiscard]] double ideal_fraction(const Before& before, const After& after) {
-    std::map<std::string, double> change;
-    const auto add_shares = [&change](const std::map<std::string, double>& weights, double sign) {
+    detail::Dependent<std::map<std::string, double>, Before> change;
+    const auto add_shares = [&change](const auto& weights, double sign) {
         double total = 0;
         for (const auto& entry : weights) total += entry.second;
         for (const auto& entry : weights)

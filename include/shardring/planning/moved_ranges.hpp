@@ -1,16 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <numeric>
-#include <optional>
+#include <utility>
 #include <vector>
 
-#include "shardring/placement/directory.hpp"
 #include "shardring/placement/modulo.hpp"
-#include "shardring/placement/parts/arcs.hpp"
-#include "shardring/placement/range_map.hpp"
+#include "shardring/planning/map_part.hpp"
 #include "shardring/planning/moved_keys.hpp"
 
 // Exact diffs, which need no keys. As in `moved_keys`, what has no owner on one side is no move.
@@ -34,60 +31,68 @@ struct MovedKeyRange {
     Node to;
 };
 
-/// Two distributors whose arcs can be laid over each other.
-template <class A, class B>
-concept ComparableArcs = SameNodes<A, B> && HasArcs<A> && HasArcs<B> &&
-                         std::same_as<typename A::hash_type, typename B::hash_type>;
+/// A part of any kind changes owner.
+template <class Key, ShardNode Node>
+struct MovedPart : MapPart<Key> {
+    Node from;
+    Node to;
+};
 
 namespace detail {
 
-template <class Before, class After>
-void require_same_hasher(const Before& before, const After& after) {
-    if (!detail::same_hasher(before, after)) {
-        fail(ErrorCode::different_hashers,
-             "the two maps use different hashers or seeds, so their hash ranges say nothing of "
-             "keys; use moved_keys or movement");
-    }
-}
-
-/// Calls `visit(first, last, from, to)` with places in `nodes()`, neighbours merged.
+/// Calls `visit(part, from, to)` for each part that changes owner, neighbours merged.
 template <class Before, class After, class Visit>
-void for_each_moved_arc(const Before& before, const After& after, Visit visit) {
-    using Hash = typename Before::hash_type;
-    require_same_hasher(before, after);
-    const std::vector<NodeIndex> renamed = before.roster().indexes_in(after.roster());
-    std::optional<MovedRange<Hash, NodeIndex>> run;
-    for_each_common_arc(
-        before.arcs(), after.arcs(), [&](Hash first, Hash last, NodeIndex from, NodeIndex to) {
-            if (from == no_node || to == no_node || renamed[from] == to) return;
-            if (run && run->from == from && run->to == to && run->last + 1 == first) {
-                run->last = last;
-                return;
-            }
-            if (run) visit(run->first, run->last, run->from, run->to);
-            run = {first, last, from, to};
-        });
-    if (run) visit(run->first, run->last, run->from, run->to);
+void for_each_moved_part(std::string_view call, const Before& before, const After& after,
+                         const Visit& visit) {
+    using Key = CommonKey<Before, After>;
+    using Node = typename Before::node_type;
+    MapPart<Key> run;
+    std::pair<const Node*, const Node*> owners{};
+    for_each_move(call, before, after, Owners{},
+                  [&](const auto& part, Holders<Node> from, Holders<Node> to) {
+                      MapPart<Key> next = map_part<Key>(part);
+                      if (owners == std::pair(from[0], to[0]) && extend(run, next)) return;
+                      if (owners.first != nullptr) visit(run, *owners.first, *owners.second);
+                      run = std::move(next);
+                      owners = {from[0], to[0]};
+                  });
+    if (owners.first != nullptr) visit(run, *owners.first, *owners.second);
 }
 
-/// Calls `visit(start, end, from, to)` for each run of keys with one owner on each side, in order.
-template <class Key, class Node, class Visit>
-void for_each_common_range(const RangeMap<Key, Node>& before, const RangeMap<Key, Node>& after,
-                           Visit visit) {
-    std::size_t i = 0;
-    std::size_t j = 0;
-    for (Bound<Key> start; !start.is_highest();) {
-        const Bound<Key> old_end = before.chunk_range(i).end;
-        const Bound<Key> new_end = after.chunk_range(j).end;
-        const Bound<Key>& end = std::min(old_end, new_end);
-        visit(start, end, before.chunk_owner(i), after.chunk_owner(j));
-        i += old_end == end ? 1U : 0U;
-        j += new_end == end ? 1U : 0U;
-        start = end;
+/// Exact but for the last, partial cycle of remainders at the top of the hash space.
+template <class Before, class After>
+[[nodiscard]] double moved_by_modulo(const Before& before, const After& after) {
+    if (signature_of(before) != signature_of(after))
+        refuse_inexact(Overlay::different_hashers, {}, {}, {});
+    if (before.empty() || after.empty()) return 0;
+    // Remainders i and j occur together once a cycle if they agree modulo the gcd, else never.
+    const std::uint64_t common = std::gcd(before.size(), after.size());
+    const std::uint64_t cycle = before.size() / common * after.size();
+    std::uint64_t staying = 0;
+    for (NodeIndex i = 0; i < before.size(); ++i) {
+        const NodeIndex j = place_in(after.nodes(), after.find(before.nodes()[i]));
+        staying += j != no_node && i % common == j % common ? 1U : 0U;
     }
+    return ratio(cycle - staying, cycle);
 }
+
+template <class D>
+concept MayBeModulo =
+    is_any<D> || std::same_as<D, Modulo<typename D::node_type, typename D::hasher_type>>;
 
 }  // namespace detail
+
+/// What changes owner between two maps of any kind: arcs or key ranges in order, neighbours
+/// merged, and then listed keys. An error where only keys can tell.
+template <HasNodes Before, SameNodes<Before> After>
+[[nodiscard]] auto moved_parts(const Before& before, const After& after) {
+    std::vector<MovedPart<detail::CommonKey<Before, After>, typename Before::node_type>> moves;
+    detail::for_each_moved_part("moved_ranges", before, after,
+                                [&moves](const auto& part, const auto& from, const auto& to) {
+                                    moves.push_back({part, from, to});
+                                });
+    return moves;
+}
 
 /// Sorted, never wrapping, neighbours with the same `from` and `to` merged. Linear in the arcs.
 /// An error for different hashers or seeds.
@@ -95,9 +100,9 @@ template <HasArcs Before, ComparableArcs<Before> After>
 [[nodiscard]] auto moved_ranges(const Before& before, const After& after) {
     using Hash = typename Before::hash_type;
     std::vector<MovedRange<Hash, typename Before::node_type>> moves;
-    detail::for_each_moved_arc(
-        before, after, [&](Hash first, Hash last, NodeIndex from, NodeIndex to) {
-            moves.push_back({first, last, before.nodes()[from], after.nodes()[to]});
+    detail::for_each_moved_part(
+        "moved_ranges", before, after, [&moves](const auto& arc, const auto& from, const auto& to) {
+            moves.push_back({static_cast<Hash>(arc.first), static_cast<Hash>(arc.last), from, to});
         });
     return moves;
 }
@@ -105,20 +110,11 @@ template <HasArcs Before, ComparableArcs<Before> After>
 template <RangeKey Key, ShardNode Node>
 [[nodiscard]] std::vector<MovedKeyRange<Key, Node>> moved_ranges(const RangeMap<Key, Node>& before,
                                                                  const RangeMap<Key, Node>& after) {
-    const std::vector<NodeIndex> renamed = before.roster().indexes_in(after.roster());
     std::vector<MovedKeyRange<Key, Node>> moves;
-    std::pair previous{no_node, no_node};
-    detail::for_each_common_range(
-        before, after,
-        [&](const Bound<Key>& start, const Bound<Key>& end, NodeIndex from, NodeIndex to) {
-            const bool continues = std::exchange(previous, {from, to}) == std::pair{from, to};
-            if (from == no_node || to == no_node || renamed[from] == to) return;
-            if (continues) {
-                moves.back().end = end;
-            } else {
-                moves.push_back({start, end, before.nodes()[from], after.nodes()[to]});
-            }
-        });
+    detail::for_each_moved_part("moved_ranges", before, after,
+                                [&moves](const auto& range, const Node& from, const Node& to) {
+                                    moves.push_back({range.start, range.end, from, to});
+                                });
     return moves;
 }
 
@@ -130,35 +126,50 @@ template <DirectoryKey Key, ShardNode Node, FallbackFor<Key, Node> Fallback>
     if (!before.same_fallback(after)) {
         detail::fail(ErrorCode::unsupported,
                      "the two directories have different fallbacks, so unlisted keys move too; "
-                     "compare the fallbacks, or use moved_keys");
+                     "use moved_parts");
     }
-    return shardring::moved_keys(before, after, before.differing_keys(after));
+    std::vector<MovedKey<Key, Node>> moves;
+    detail::for_each_moved_part("moved_ranges", before, after,
+                                [&moves](const auto& entry, const Node& from, const Node& to) {
+                                    moves.push_back({*entry.key, from, to});
+                                });
+    return moves;
 }
 
-/// The fraction of the hash space that changes owner.
-template <HasArcs Before, ComparableArcs<Before> After>
+/// Where a wrapper hides the kind of part, this is `moved_parts`.
+template <HasNodes Before, SameNodes<Before> After>
+    requires(detail::Wrapper<Before> || detail::Wrapper<After>)
+[[nodiscard]] auto moved_ranges(const Before& before, const After& after) {
+    return shardring::moved_parts(before, after);
+}
+
+/// The fraction of the hash space that changes owner. Listed keys take up none of it.
+template <HasNodes Before, SameNodes<Before> After>
+    requires(ComparableArcs<Before, After> ||
+             (detail::MayBeModulo<Before> && detail::MayBeModulo<After>) ||
+             detail::Wrapper<Before> || detail::Wrapper<After>)
 [[nodiscard]] double moved_fraction(const Before& before, const After& after) {
-    detail::HashCount<typename Before::hash_type> moved;
-    detail::for_each_moved_arc(
-        before, after,
-        [&moved](auto first, auto last, NodeIndex, NodeIndex) { moved.add(first, last); });
-    return moved.fraction();
-}
-
-/// Exact but for the last, partial cycle of remainders at the top of the hash space.
-template <ShardNode Node, KeyHasher Hasher>
-[[nodiscard]] double moved_fraction(const Modulo<Node, Hasher>& before,
-                                    const Modulo<Node, Hasher>& after) {
-    detail::require_same_hasher(before, after);
-    if (before.empty() || after.empty()) return 0;
-    // Remainders i and j occur together once a cycle if they agree modulo the gcd, else never.
-    const std::uint64_t common = std::gcd(before.size(), after.size());
-    const std::uint64_t cycle = before.size() / common * after.size();
-    const std::vector<NodeIndex> renamed = before.roster().indexes_in(after.roster());
-    std::uint64_t staying = 0;
-    for (NodeIndex i = 0; i < renamed.size(); ++i)
-        staying += renamed[i] != no_node && i % common == renamed[i] % common ? 1U : 0U;
-    return detail::ratio(cycle - staying, cycle);
+    const auto* old_base = detail::base_of(&before);
+    const auto* new_base = detail::base_of(&after);
+    if (!detail::hashes(old_base) || !detail::hashes(new_base))
+        detail::refuse_inexact(Overlay::unrelated, "moved_fraction", detail::base_kind(before),
+                               detail::base_kind(after));
+    if constexpr (detail::MayBeModulo<std::remove_cvref_t<decltype(*old_base)>> &&
+                  detail::MayBeModulo<std::remove_cvref_t<decltype(*new_base)>>) {
+        if (detail::kind_name(*old_base) == detail::ModuloRule::kind &&
+            detail::kind_name(*new_base) == detail::ModuloRule::kind)
+            return detail::moved_by_modulo(*old_base, *new_base);
+    }
+    detail::HashCount<std::uint64_t> moved;
+    std::uint64_t highest_hash = 0;
+    detail::for_each_move("moved_fraction", before, after, Owners{},
+                          [&]<class Part>(const Part& part, auto /*from*/, auto /*to*/) {
+                              if constexpr (std::same_as<Part, HashArc>) {
+                                  moved.add(part.first, part.last);
+                                  highest_hash = part.highest_hash;
+                              }
+                          });
+    return moved.fraction(highest_hash);
 }
 
 }  // namespace shardring

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -11,8 +10,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
+#include "shardring/core/ratio.hpp"
 #include "shardring/placement/range/splits.hpp"
-#include "shardring/planning/node_numbers.hpp"
 #include "shardring/planning/targeting.hpp"
 #include "shardring/planning/text_table.hpp"
 
@@ -64,7 +64,7 @@ struct ShardKeyAnalysis {
     double delayed_share = 0;
 
     std::vector<Shard> shards;
-    std::vector<KeyFinding> findings;
+    std::vector<detail::Dependent<KeyFinding, Key>> findings;
 
     /// Whether the key spreads the writes. What it costs the queries is for you to weigh.
     [[nodiscard]] bool passed() const noexcept { return findings.empty(); }
@@ -91,7 +91,7 @@ struct ShardKeyAnalysis {
         }
         std::uint64_t recent = 0;
         for (const Shard& shard : shards) recent += shard.recent_writes;
-        std::vector<std::vector<std::string>> rows{
+        detail::Dependent<std::vector<std::vector<std::string>>, Key> rows{
             {"node", "writes", "share", "of recent", "of queries"}};
         for (const Shard& shard : shards) {
             rows.push_back({concat(rows.size() - 1), concat(shard.writes),
@@ -113,7 +113,7 @@ namespace detail {
 /// ranking them by time would make any key with few values look monotonic.
 template <class Key>
 void measure_values(std::span<const Key> writes, ShardKeyAnalysis<Key>& analysis) {
-    std::vector<std::size_t> order(writes.size());
+    Dependent<std::vector<std::size_t>, Key> order(writes.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
     std::sort(order.begin(), order.end(), [writes](std::size_t a, std::size_t b) {
         return compare_keys(writes[a], writes[b]) < 0;
@@ -139,7 +139,7 @@ void measure_values(std::span<const Key> writes, ShardKeyAnalysis<Key>& analysis
                    {writes[order[start]], end - start});
         if (top.size() > 5) top.pop_back();
     }
-    analysis.monotonicity = ratio(product, std::sqrt(rank_squares * time_squares));
+    analysis.monotonicity = ratio(product, detail::square_root(rank_squares * time_squares));
 }
 
 template <class Key>
@@ -167,7 +167,7 @@ void judge(ShardKeyAnalysis<Key>& analysis, std::size_t recent, const AnalysisOp
     // Three standard deviations on top, so that a small sample is not blamed for its noise.
     const auto overloads = [&](double share, std::uint64_t sample) {
         return share > fair * options.tolerance +
-                           3 * std::sqrt(fair * (1 - fair) / static_cast<double>(sample));
+                           3 * detail::square_root(fair * (1 - fair) / static_cast<double>(sample));
     };
     auto& findings = analysis.findings;
     if (analysis.cardinality < options.nodes) {

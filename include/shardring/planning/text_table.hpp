@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/text.hpp"
 
 namespace shardring::detail {
@@ -23,13 +24,14 @@ namespace shardring::detail {
 }
 
 /// Rows in aligned columns: the first to the left, the others to the right.
-[[nodiscard]] inline std::string text_table(const std::vector<std::vector<std::string>>& rows) {
+template <class Rows = std::vector<std::vector<std::string>>>
+[[nodiscard]] std::string text_table(const Rows& rows) {
     const auto width_of = [](const std::string& cell) {
         return static_cast<std::size_t>(std::count_if(cell.begin(), cell.end(), [](char byte) {
             return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80;
         }));
     };
-    std::vector<std::size_t> widths;
+    Dependent<std::vector<std::size_t>, Rows> widths;
     for (const auto& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
         for (std::size_t i = 0; i < row.size(); ++i)

@@ -1,14 +1,117 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <ranges>
-#include <unordered_map>
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
-#include "shardring/core/distributor.hpp"
+#include "shardring/core/node_numbers.hpp"
 #include "shardring/core/owned_key.hpp"
 
 namespace shardring {
+
+/// Sorts batches of keys by owner for a multi-get, in buffers that it keeps: once they have grown,
+/// it does not allocate. Keep one for each thread.
+template <ShardNode Node>
+class OwnerGroups {
+public:
+    struct Group {
+        /// Points into the distributor.
+        const Node* node;
+        /// Where its keys stand in the batch, in rising order.
+        std::span<const std::size_t> indexes;
+    };
+
+    /// One group for each node to ask, in the order first met; valid until the next call.
+    /// An error if a key has no owner.
+    template <HasNodes D, KeysOf<D> Keys>
+        requires std::ranges::forward_range<Keys> && std::ranges::sized_range<Keys>
+    std::span<const Group> group(const D& map, Keys&& keys) {
+        owners_.resize(static_cast<std::size_t>(std::ranges::size(keys)));
+        detail::locate_many(map, keys, std::span(owners_));
+        if (const auto unowned = std::find(owners_.begin(), owners_.end(), nullptr);
+            unowned != owners_.end())
+            static_cast<void>(map.locate(
+                *std::ranges::next(std::ranges::begin(keys), unowned - owners_.begin())));
+        return sort_out(map);
+    }
+
+    /// The same by `locate_if`. Keys without a healthy node are in no group, but in `unplaced()`.
+    template <HasNodes D, KeysOf<D> Keys, HealthCheck<Node> Healthy>
+    std::span<const Group> group(const D& map, Keys&& keys, Healthy&& healthy) {
+        owners_.clear();
+        for (const auto& key : keys) owners_.push_back(detail::locate_healthy(map, key, healthy));
+        return sort_out(map);
+    }
+
+    [[nodiscard]] std::span<const std::size_t> unplaced() const noexcept { return unplaced_; }
+
+private:
+    template <class T>
+    using List = detail::Dependent<std::vector<T>, Node>;
+
+    /// A counting sort, whose cost follows the batch and not the number of nodes.
+    template <class D>
+    std::span<const Group> sort_out(const D& map) {
+        const std::span<const Node> nodes = detail::node_array(map);
+        std::optional<detail::NodeNumbers<Node>> numbers;
+        const auto place_of = [&](const Node* node) {
+            if (const NodeIndex place = detail::place_in(nodes, node); place != no_node) [[likely]]
+                return place;
+            if (!numbers) numbers.emplace().add(map);
+            return (*numbers)(node);
+        };
+        for (const Tally& tally : tallies_) group_of_node_[tally.place] = no_node;
+        tallies_.clear();
+        unplaced_.clear();
+        group_of_node_.resize(
+            std::max(group_of_node_.size(),
+                     static_cast<std::size_t>(std::ranges::distance(map.nodes()))),
+            no_node);
+        group_of_key_.resize(owners_.size());
+        for (std::size_t i = 0; i < owners_.size(); ++i) {
+            group_of_key_[i] = no_node;
+            if (owners_[i] == nullptr) {
+                unplaced_.push_back(i);
+                continue;
+            }
+            const NodeIndex place = place_of(owners_[i]);
+            if (group_of_node_[place] == no_node) {
+                tallies_.push_back({owners_[i], place, 0});
+                group_of_node_[place] = static_cast<NodeIndex>(tallies_.size() - 1);
+            }
+            ++tallies_[group_of_key_[i] = group_of_node_[place]].count;
+        }
+
+        indexes_.resize(owners_.size());
+        groups_.resize(tallies_.size());
+        std::size_t start = 0;
+        for (std::size_t i = 0; i < tallies_.size(); ++i) {
+            groups_[i] = {tallies_[i].node, {indexes_.data() + start, tallies_[i].count}};
+            start += std::exchange(tallies_[i].count, start);
+        }
+        for (std::size_t i = 0; i < owners_.size(); ++i) {
+            if (group_of_key_[i] != no_node) indexes_[tallies_[group_of_key_[i]].count++] = i;
+        }
+        return groups_;
+    }
+
+    struct Tally {
+        const Node* node;
+        NodeIndex place;
+        std::size_t count;
+    };
+
+    List<const Node*> owners_;
+    List<NodeIndex> group_of_node_;
+    List<NodeIndex> group_of_key_;
+    List<Tally> tallies_;
+    List<std::size_t> indexes_;
+    List<std::size_t> unplaced_;
+    List<Group> groups_;
+};
 
 template <ShardNode Node, class Key>
 struct OwnerGroup {
@@ -18,23 +121,48 @@ struct OwnerGroup {
     std::vector<std::size_t> indexes;
 };
 
-/// One group for each node that a multi-get must ask, in the order first met.
-/// An error if a key has no owner.
-template <HasNodes D, KeysOf<D> Keys>
-[[nodiscard]] auto group_by_owner(const D& distributor, Keys&& keys) {
+namespace detail {
+
+template <class D, class Keys, class... Healthy>
+[[nodiscard]] auto owning_groups(const D& map, Keys& keys, Healthy&... healthy) {
     using Node = typename D::node_type;
-    std::vector<OwnerGroup<Node, OwnedKey<std::ranges::range_value_t<Keys>>>> groups;
-    std::unordered_map<std::string, std::size_t> group_of;
-    std::size_t index = 0;
-    for (const auto& key : keys) {
-        const Node& node = distributor.locate(key);
-        const std::size_t group =
-            group_of.try_emplace(shardring::node_id(node), groups.size()).first->second;
-        if (group == groups.size()) groups.push_back({node, {}, {}});
-        groups[group].keys.push_back(detail::own(key));
-        groups[group].indexes.push_back(index++);
+    using Key = OwnedKey<std::ranges::range_value_t<Keys>>;
+    std::vector<Key> owned;
+    for (const auto& key : keys) owned.push_back(own(key));
+    OwnerGroups<Node> sorter;
+    const auto sorted = [&] {
+        if constexpr (std::ranges::forward_range<Keys> && std::ranges::sized_range<Keys>) {
+            return sorter.group(map, keys, healthy...);
+        } else {
+            return sorter.group(map, owned, healthy...);
+        }
+    }();
+    if (!sorter.unplaced().empty())
+        fail(ErrorCode::no_owner, "no healthy node can take key ",
+             describe(owned[sorter.unplaced()[0]]));
+    std::vector<OwnerGroup<Node, Key>> groups;
+    for (const auto& group : sorted) {
+        groups.push_back({*group.node, {}, {group.indexes.begin(), group.indexes.end()}});
+        groups.back().keys.reserve(group.indexes.size());
+        for (const std::size_t index : group.indexes)
+            groups.back().keys.push_back(std::move(owned[index]));
     }
     return groups;
+}
+
+}  // namespace detail
+
+/// One group for each node that a multi-get must ask, in the order first met, with copies of the
+/// nodes and keys. An error if a key has no owner.
+template <HasNodes D, KeysOf<D> Keys>
+[[nodiscard]] auto group_by_owner(const D& distributor, Keys&& keys) {
+    return detail::owning_groups(distributor, keys);
+}
+
+/// The same by `locate_if`. An error if no node is healthy.
+template <HasNodes D, KeysOf<D> Keys, HealthCheck<typename D::node_type> Healthy>
+[[nodiscard]] auto group_by_owner(const D& distributor, Keys&& keys, Healthy&& healthy) {
+    return detail::owning_groups(distributor, keys, healthy);
 }
 
 }  // namespace shardring

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/hasher.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/directory.hpp"
@@ -16,7 +17,7 @@ namespace shardring {
 
 /// The heaviest keys of a stream, in a fixed number of counters (Space-Saving, by Metwally,
 /// Agrawal and El Abbadi). Every key with more than `total() / capacity` hits is among them.
-/// Not thread-safe: keep one for each thread, or lock.
+/// Not thread-safe: keep one for each thread, and `merge` them.
 template <DirectoryKey Key>
 class HotKeys {
 public:
@@ -33,10 +34,7 @@ public:
     template <LooksUp<Key> T = Key>
         requires std::constructible_from<Key, const T&>
     void record(const T& key, std::uint64_t hits = 1) {
-        if (hits > std::numeric_limits<std::uint64_t>::max() - total_) {
-            detail::fail(ErrorCode::limit_exceeded, hits,
-                         " more hits would overflow the count; call decay() now and then");
-        }
+        check_total(hits);
         const std::uint64_t hash = shardring::hash_key(Xxh3{}, key);
         const auto known = place_of_.find(hash);
         std::size_t place = 0;
@@ -50,6 +48,43 @@ public:
         heap_[place].entry.count += hits;
         total_ += hits;
         sink(place);
+    }
+
+    /// Adds the hits that `other` has counted. It must have at least as many counters, so that
+    /// every key with more than `total() / capacity` hits of the sum is still found, and no error
+    /// passes that bound (Agarwal and others, "Mergeable Summaries").
+    void merge(const HotKeys& other) {
+        if (other.capacity_ < capacity_)
+            detail::fail(ErrorCode::bad_argument, "cannot merge ", other.capacity_,
+                         " counters into ", capacity_, "; the error bound needs at least as many");
+        check_total(other.total_);
+        // A key that one side does not hold may have had as many hits there as its lightest.
+        std::vector<Counter> all;
+        for (Counter counter : heap_) {
+            const auto theirs = other.place_of_.find(counter.hash);
+            const bool shared = theirs != other.place_of_.end();
+            counter.entry.count +=
+                shared ? other.heap_[theirs->second].entry.count : other.unseen_limit();
+            counter.entry.error +=
+                shared ? other.heap_[theirs->second].entry.error : other.unseen_limit();
+            all.push_back(std::move(counter));
+        }
+        for (Counter counter : other.heap_) {
+            if (place_of_.contains(counter.hash)) continue;
+            counter.entry.count += unseen_limit();
+            counter.entry.error += unseen_limit();
+            all.push_back(std::move(counter));
+        }
+        std::stable_sort(all.begin(), all.end(), [](const Counter& a, const Counter& b) {
+            return a.entry.count < b.entry.count;
+        });
+        HotKeys merged(capacity_);
+        merged.total_ = total_ + other.total_;
+        for (std::size_t i = all.size() - std::min(all.size(), capacity_); i < all.size(); ++i) {
+            merged.place_of_.emplace(all[i].hash, merged.heap_.size());
+            merged.heap_.push_back(std::move(all[i]));  // in rising order, they form a heap
+        }
+        *this = std::move(merged);
     }
 
     /// The heaviest first.
@@ -89,6 +124,16 @@ private:
         std::uint64_t hash;
     };
 
+    void check_total(std::uint64_t hits) const {
+        if (hits > std::numeric_limits<std::uint64_t>::max() - total_)
+            detail::fail(ErrorCode::limit_exceeded, hits,
+                         " more hits would overflow the count; call decay() now and then");
+    }
+
+    [[nodiscard]] std::uint64_t unseen_limit() const {
+        return heap_.size() < capacity_ ? 0 : heap_.front().entry.count;
+    }
+
     std::size_t open_counter(Key key, std::uint64_t hash) {
         heap_.reserve(capacity_);
         place_of_.emplace(hash, heap_.size());
@@ -126,7 +171,7 @@ private:
     std::uint64_t total_ = 0;
     /// The lightest counter comes first.
     std::vector<Counter> heap_;
-    std::unordered_map<std::uint64_t, std::size_t> place_of_;
+    detail::Dependent<std::unordered_map<std::uint64_t, std::size_t>, Key> place_of_;
 };
 
 }  // namespace shardring

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <utility>
 
+#include "shardring/core/edit_function.hpp"
+
 namespace shardring {
 
 /// A distributor that can change while it serves. Readers hold immutable snapshots: they see the
@@ -72,7 +74,7 @@ public:
 
     /// Copies the map, lets `change` edit the copy, and publishes it; nothing if `change` throws.
     /// Updates take turns, so `change` must not itself update this object.
-    template <std::invocable<D&> Change>
+    template <EditOf<D> Change>
     Update update(Change&& change) {
         const std::lock_guard turn(writer_);
         auto next = std::make_shared<D>(*snapshot());

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "shardring/core/limits.hpp"
+#include "shardring/core/shared_array.hpp"
 
 namespace shardring {
 
@@ -18,18 +18,19 @@ class SaltedKey {
 public:
     SaltedKey(std::string_view key, std::size_t count) {
         const std::uint32_t checked = detail::checked_count(count, 65536, "sub-keys");
+        std::string* sub_keys = sub_keys_.allocate(checked);
         for (std::uint32_t salt = 0; salt < checked; ++salt)
-            sub_keys_.push_back(detail::concat(key, "#", salt));
+            sub_keys[salt] = detail::concat(key, "#", salt);
     }
 
     /// `ticket` is any number that varies: a request counter, a thread's id, a random draw.
     [[nodiscard]] const std::string& one(std::uint64_t ticket) const {
         return sub_keys_[static_cast<std::size_t>(ticket % sub_keys_.size())];
     }
-    [[nodiscard]] std::span<const std::string> all() const noexcept { return sub_keys_; }
+    [[nodiscard]] std::span<const std::string> all() const noexcept { return sub_keys_.span(); }
 
 private:
-    std::vector<std::string> sub_keys_;
+    detail::SharedArray<std::string> sub_keys_;
 };
 
 }  // namespace shardring

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <concepts>
 #include <condition_variable>
@@ -114,7 +115,7 @@ public:
     }
 
     /// Publishes a change, and routes by it at once. An error while the store is down.
-    template <std::invocable<D&> Change>
+    template <EditOf<D> Change>
     Snapshot update(Change&& change, const Note& note) {
         Snapshot published = std::make_shared<const Versioned<D>>(
             shared_.update(change, note, refresh_past(0).get()));
@@ -141,6 +142,11 @@ public:
         status.version = held->version;
         status.fingerprint = held->map.fingerprint();
         return status;
+    }
+
+    /// Of the map that is held, or 0. One atomic load.
+    [[nodiscard]] std::uint64_t version() const noexcept {
+        return version_.load(std::memory_order_relaxed);
     }
 
     [[nodiscard]] Clock& clock() const noexcept { return shared_.clock(); }
@@ -172,6 +178,7 @@ private:
     /// Leaves the replaced map in `next`, to be freed outside the lock.
     void hold(Snapshot& next, std::chrono::nanoseconds confirmed) {
         if (next && (!held_ || next->version > held_->version)) held_.swap(next);
+        version_ = held_ ? held_->version : 0;
         confirmed_ = std::max(confirmed_, confirmed);
     }
 
@@ -204,6 +211,7 @@ private:
     mutable std::mutex mutex_;
     std::condition_variable changed_;
     Snapshot held_;
+    std::atomic<std::uint64_t> version_{0};
     std::chrono::nanoseconds confirmed_ = std::chrono::nanoseconds::min();
     std::chrono::nanoseconds tried_{};
     std::optional<Error> error_;

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/core/edit_function.hpp"
+#include "shardring/store/change_rule.hpp"
 #include "shardring/store/json.hpp"
 #include "shardring/store/store.hpp"
 
@@ -62,13 +64,15 @@ public:
         return rebuild(newest, newest - held.version <= options_.whole_every ? &held : nullptr);
     }
 
-    /// Publishes `next` if `base` is still the newest version; nothing if it is not.
-    [[nodiscard]] std::optional<Versioned<D>> try_publish(const Versioned<D>& base, D next,
-                                                          const Note& note) const {
+    /// Publishes `next` if `base` is still the newest version; nothing if it is not. The fields of
+    /// `details` join those of the note. Unlike `update`, it does not ask the `ChangeRule`.
+    [[nodiscard]] std::optional<Versioned<D>> try_publish(
+        const Versioned<D>& base, D next, const Note& note,
+        const Json& details = Json::object()) const {
         const std::uint64_t version = base.version + 1;
         const std::optional<Json> delta = DeltaCodec<D>::write(base.map, next);
         const bool whole = !delta || version % options_.whole_every == 0;
-        if (!store_->publish(base.version, {note_text(note), whole ? whole_text(next) : "",
+        if (!store_->publish(base.version, {note_text(note, details), whole ? whole_text(next) : "",
                                             delta ? within_limit(delta->dump()) : ""}))
             return std::nullopt;
         return Versioned<D>{version, std::move(next)};
@@ -76,7 +80,7 @@ public:
 
     /// Lets `change` edit the newest map, and publishes the result. If another process was
     /// quicker, `change` runs again on its map. Pass a version that you hold to spare reading it.
-    template <std::invocable<D&> Change>
+    template <EditOf<D> Change>
     Versioned<D> update(Change&& change, const Note& note,
                         const Versioned<D>* held = nullptr) const {
         constexpr int attempts = 1000;
@@ -85,6 +89,7 @@ public:
             if (auto newer = read_after(base)) base = std::move(*newer);
             D next = base.map;
             change(next);
+            if constexpr (ChecksUpdates<D>) ChangeRule<D>::check_update(base.map, next);
             if (auto published = try_publish(base, std::move(next), note))
                 return std::move(*published);
         }
@@ -95,8 +100,28 @@ public:
 
     /// Publishes an old map as a new version. It moves no data.
     Versioned<D> roll_back(std::uint64_t version, const Note& note) const {
-        const D old = read(version).map;
-        return update([&old](D& map) { map = old; }, note);
+        const Versioned<D> old = read(version);
+        return update(
+            [&](D& map) {
+                if constexpr (ChecksRollBacks<D>) {
+                    Versioned<D> since = old;
+                    for (const std::uint64_t newest = store_->newest();;
+                         since = rebuild(since.version + 1, &since)) {
+                        ChangeRule<D>::check_roll_back(old.map, since.map, map);
+                        if (since.version >= newest) break;
+                    }
+                }
+                map = old.map;
+            },
+            note);
+    }
+
+    /// The first version that the store still has.
+    [[nodiscard]] std::uint64_t oldest() const { return 1; }
+
+    /// All fields of a version's note.
+    [[nodiscard]] Json note(std::uint64_t version) const {
+        return detail::parse_json(store_->read(version, Part::note));
     }
 
     [[nodiscard]] std::vector<Revision> history(std::uint64_t count = 1000) const {
@@ -105,8 +130,9 @@ public:
     [[nodiscard]] Clock& clock() const noexcept { return *options_.clock; }
 
 private:
-    [[nodiscard]] std::string note_text(const Note& note) const {
-        return detail::write_note(note, clock().wall());
+    [[nodiscard]] std::string note_text(const Note& note,
+                                        const Json& details = Json::object()) const {
+        return detail::write_note(note, clock().wall(), details);
     }
     [[nodiscard]] std::string whole_text(const D& map) const {
         return within_limit(detail::write_map(map).dump());

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "shardring/store/clock.hpp"
-#include "shardring/store/json/codec.hpp"
+#include "shardring/store/json/document.hpp"
 
 namespace shardring {
 
@@ -72,12 +72,13 @@ protected:
 
 namespace detail {
 
-[[nodiscard]] inline std::string write_note(const Note& note, WallTime time) {
-    return Json::object({{"format", format_version},
-                         {"author", json_text(note.author)},
-                         {"reason", json_text(note.reason)},
-                         {"time", time.time_since_epoch().count()}})
-        .dump();
+[[nodiscard]] inline std::string write_note(const Note& note, WallTime time, const Json& details) {
+    Json json = Json::object({{"format", format_version},
+                              {"author", json_text(note.author)},
+                              {"reason", json_text(note.reason)},
+                              {"time", time.time_since_epoch().count()}});
+    json.update(details);
+    return json.dump();
 }
 
 }  // namespace detail

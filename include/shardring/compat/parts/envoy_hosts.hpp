@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/compat/parts/soft_float.hpp"
 
 namespace shardring {

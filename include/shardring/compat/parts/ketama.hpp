@@ -1,13 +1,16 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "shardring/compat/parts/builder.hpp"
+#include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/compat/parts/md5.hpp"
 #include "shardring/compat/parts/soft_float.hpp"
 #include "shardring/core/hash_tag.hpp"
@@ -71,9 +74,34 @@ private:
 
 using Ketama = Continuum<std::string, KetamaHasher>;
 
+/// Gives the `Server` that the other system knows one of your nodes as.
+template <class AddressOf, class Node>
+concept ServerOf = std::is_invocable_r_v<Server, const AddressOf&, const Node&>;
+
 }  // namespace compat
 
 namespace detail {
+
+/// The continuum that `dialect` builds from the nodes' addresses, with the nodes in their place.
+template <ShardNode Node, class AddressOf, class Dialect>
+[[nodiscard]] auto with_own_nodes(const std::vector<Node>& nodes, const AddressOf& address_of,
+                                  const Dialect& dialect) {
+    std::vector<compat::Server> servers;
+    for (const Node& node : nodes) servers.push_back(address_of(node));
+    const auto named = dialect(servers);
+    if (named.size() != nodes.size())
+        fail(ErrorCode::duplicate_node, nodes.size(), " nodes have only ", named.size(),
+             " distinct addresses");
+    std::vector<Member<Node>> members;
+    for (const auto& member : named.members())
+        members.emplace_back(nodes[members.size()], member.options);
+    // Each point is its own rank, which keeps the dialect's order among ties.
+    std::vector<Point<std::uint32_t>> points;
+    for (const std::uint32_t position : named.positions())
+        points.push_back({position, static_cast<NodeIndex>(points.size())});
+    return Continuum<Node, typename decltype(named)::hasher_type>(
+        {std::move(members), NodeOrder::as_given}, points, named.arcs().owners(), named.hasher());
+}
 
 using KetamaBuilder = ContinuumBuilder<std::string, compat::KetamaHasher>;
 

@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "shardring/core/capabilities.hpp"
 #include "shardring/core/hasher.hpp"
 #include "shardring/core/roster.hpp"
 
@@ -19,17 +20,6 @@ struct HashRange {
     friend bool operator==(const HashRange&, const HashRange&) = default;
 };
 
-/// A distributor that cuts the hash space into arcs, so that shares and moves are known exactly.
-/// Arc `i` ends at `arc_last(i)`, included, and starts after the arc before it. Ends never fall,
-/// and the last arc ends at the highest hash.
-template <class D>
-concept HasArcs = requires(const D& distributor, std::size_t arc) {
-    distributor.hasher();
-    { distributor.roster() } -> std::same_as<const Roster&>;
-    { distributor.arcs().arc_last(arc) } -> std::same_as<typename D::hash_type>;
-    { distributor.arcs().arc_owner(arc) } -> std::same_as<NodeIndex>;
-};
-
 namespace detail {
 
 /// Adds up runs of hashes exactly, although all of them together do not fit in 64 bits.
@@ -41,8 +31,8 @@ public:
         any_ = true;
     }
 
-    [[nodiscard]] double fraction() const {
-        constexpr double all = static_cast<double>(std::numeric_limits<Hash>::max()) + 1;
+    [[nodiscard]] double fraction(Hash highest = std::numeric_limits<Hash>::max()) const {
+        const double all = static_cast<double>(highest) + 1;
         return any_ ? (static_cast<double>(less_one_) + 1) / all : 0;
     }
 
@@ -53,18 +43,17 @@ private:
 
 /// Calls `visit(first, last, owner in a, owner in b)` for each run of hashes that lies in one arc
 /// of each, in order. Linear in the arcs.
-template <class A, class B, class Visit>
-void for_each_common_arc(const A& a, const B& b, Visit visit) {
-    using Hash = decltype(a.arc_last(0));
+template <class A, class B, std::unsigned_integral Hash, class Visit>
+void for_each_common_arc(const A& a, const B& b, Hash highest, Visit visit) {
     std::size_t i = 0;
     std::size_t j = 0;
     for (Hash first = 0;;) {
         // Skips the empty arcs of colliding points too.
         while (a.arc_last(i) < first) ++i;
         while (b.arc_last(j) < first) ++j;
-        const Hash last = a.arc_last(i) < b.arc_last(j) ? a.arc_last(i) : b.arc_last(j);
+        const Hash last = std::min<Hash>(a.arc_last(i), b.arc_last(j));
         visit(first, last, a.arc_owner(i), b.arc_owner(j));
-        if (last == std::numeric_limits<Hash>::max()) return;
+        if (last == highest) return;
         first = last + 1;
     }
 }
@@ -117,7 +106,7 @@ private:
     template <class Visit>
     void for_each_arc(Visit visit) const {
         detail::for_each_common_arc(
-            self().arcs(), self().arcs(),
+            self().arcs(), self().arcs(), std::numeric_limits<Hash>::max(),
             [&](Hash first, Hash last, NodeIndex owner, NodeIndex) { visit(first, last, owner); });
     }
 };

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "shardring/core/editable.hpp"
+#include "shardring/placement/parts/failover.hpp"
 #include "shardring/placement/parts/hash_lookup.hpp"
 
 namespace shardring {
@@ -15,6 +16,7 @@ namespace shardring {
 /// `Rule::check(before, after)` may refuse a change of the list.
 template <class Rule, ShardNode Node, KeyHasher Hasher>
 class BucketList : public HashLookup<BucketList<Rule, Node, Hasher>, Node, Hasher>,
+                   public FailoverQueries<BucketList<Rule, Node, Hasher>, Node, Hasher>,
                    public Editable<BucketList<Rule, Node, Hasher>, Node, NodeOrder::as_given> {
 public:
     static constexpr std::string_view kind = Rule::kind;
@@ -32,6 +34,12 @@ public:
     [[nodiscard]] NodeIndex owner_index(HashOf<Hasher> key_hash) const noexcept {
         return this->empty() ? no_node
                              : Rule::bucket(key_hash, static_cast<NodeIndex>(this->size()));
+    }
+
+    template <std::predicate<NodeIndex> Visit>
+    void walk(HashOf<Hasher> key_hash, Visit&& visit) const {
+        if (!this->empty() && !visit(owner_index(key_hash)))
+            detail::walk_probes(*this, key_hash, visit);
     }
 
     [[nodiscard]] std::uint64_t fingerprint() const {

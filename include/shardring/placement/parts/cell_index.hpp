@@ -32,13 +32,14 @@ public:
     CellIndex(std::span<const Hash> positions, std::span<const NodeIndex> owners) {
         if (positions.empty()) return;
         const std::uint32_t count = cells_for(positions.size());
-        const std::span<std::uint32_t> starts = starts_.allocate(std::size_t{count} + 1);
-        const std::span<Cell> cells = cells_.allocate(count);
+        const std::span<std::uint32_t> starts(starts_.allocate(std::size_t{count} + 1),
+                                              std::size_t{count} + 1);
+        Cell* cells = cells_.allocate(count);
 
         // Narrow copies, padded so that a cell is filled by two unconditional 16-byte copies.
         SharedArray<std::uint16_t> scratch;
         const std::size_t padded = positions.size() + 8;
-        std::uint16_t* offsets = scratch.allocate(2 * padded).data();
+        std::uint16_t* offsets = scratch.allocate(2 * padded);
         std::uint16_t* narrow_owners = offsets + padded;
         std::fill(starts.begin(), starts.end(), 0);
         NodeIndex owner_bits = 0;
@@ -53,14 +54,14 @@ public:
         std::fill_n(narrow_owners + positions.size(), 8, narrow_owners[0]);  // the wrap-around
 
         std::uint32_t start = 0;
-        for (std::size_t i = 0; i < cells.size(); ++i) {
+        for (std::size_t i = 0; i < count; ++i) {
             const std::uint32_t end = std::max(start, starts[i + 1]);
             starts[i + 1] = end;
             cells[i] = make_cell(offsets + start, narrow_owners + start, end - start);
             start = end;
         }
         if (owner_bits > top) return;
-        deciding_cells_ = cells.data();
+        deciding_cells_ = cells;
         deciding_count_ = count;
     }
 

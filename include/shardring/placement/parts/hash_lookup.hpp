@@ -3,12 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <ranges>
 #include <span>
 #include <string_view>
 
-#include "shardring/core/distributor.hpp"
 #include "shardring/core/fingerprint.hpp"
+#include "shardring/core/forwarding.hpp"
 #include "shardring/core/hasher.hpp"
 #include "shardring/core/membership.hpp"
 
@@ -31,24 +30,24 @@ public:
 
     /// The node that owns `key`; an error when there is none.
     template <KeyFor<Hasher> Key>
-    [[nodiscard]] const Node& locate(const Key& key) const {
+    [[nodiscard]] const Node& locate(const Key& key) const SHARDRING_LIFETIMEBOUND {
         return locate_hash(hash(key));
     }
 
     /// The node that owns `key`, or nullptr.
     template <KeyFor<Hasher> Key>
-    [[nodiscard]] const Node* try_locate(const Key& key) const {
+    [[nodiscard]] const Node* try_locate(const Key& key) const SHARDRING_LIFETIMEBOUND {
         return try_locate_hash(hash(key));
     }
 
-    [[nodiscard]] const Node& locate_hash(hash_type key_hash) const {
+    [[nodiscard]] const Node& locate_hash(hash_type key_hash) const SHARDRING_LIFETIMEBOUND {
         const NodeIndex index = self().owner_index(key_hash);
         if (index == no_node) [[unlikely]]
             detail::fail_unowned(this->empty(), "hash", hash_type{key_hash});
         return this->nodes()[index];
     }
 
-    [[nodiscard]] const Node* try_locate_hash(hash_type key_hash) const {
+    [[nodiscard]] const Node* try_locate_hash(hash_type key_hash) const SHARDRING_LIFETIMEBOUND {
         return this->node_at(self().owner_index(key_hash));
     }
 
@@ -57,10 +56,7 @@ public:
         requires KeyFor<std::ranges::range_value_t<Keys>, Hasher>
     [[gnu::flatten]] void locate_many(Keys&& keys, std::span<const Node*> owners) const {
         const auto count = static_cast<std::size_t>(std::ranges::size(keys));
-        if (owners.size() < count) {
-            detail::fail(ErrorCode::bad_argument, "locate_many has ", count, " keys but room for ",
-                         owners.size(), " owners");
-        }
+        detail::check_batch(count, owners.size());
         constexpr std::size_t batch = 32;
         std::array<hash_type, batch> hashes;
         auto key = std::ranges::begin(keys);

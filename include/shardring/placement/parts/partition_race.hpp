@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shardring/core/bits.hpp"
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/distributor.hpp"
 #include "shardring/core/roster.hpp"
 
@@ -17,14 +18,18 @@ namespace shardring::detail {
 /// Fills the table of `Partitions`. Each node claims a pseudo-random sequence of partitions, at a
 /// pace set by its weight, and the earliest claims on a partition win; docs/mapping.md has the
 /// rule. A node's claims depend on that node alone, which is why bystanders never trade keys.
+template <class Lazy>
 class PartitionRace {
+    template <class T>
+    using List = Dependent<std::vector<T>, Lazy>;
+
 public:
     /// The holders of each of `count` partitions: all the first ones, then all the second ones,
     /// and so on, `depth` times. `depth` must not exceed the nodes.
-    [[nodiscard]] static std::vector<NodeIndex> run(const Roster& roster,
-                                                    std::span<const std::uint64_t> seeds,
-                                                    std::uint32_t count, std::uint32_t depth,
-                                                    Spread spread) {
+    [[nodiscard]] static List<NodeIndex> run(const Roster& roster,
+                                             std::span<const std::uint64_t> seeds,
+                                             std::uint32_t count, std::uint32_t depth,
+                                             Spread spread) {
         PartitionRace race(roster, count, depth,
                            spread == Spread::zones && roster.zones_larger_than(0) > 1);
         for (std::size_t round = 0; race.start_ < depth; ++round) {
@@ -65,7 +70,7 @@ private:
     /// Fills places `start_` to `end_` of every partition with nodes of distinct groups. Time
     /// passes in windows; within one, nodes run one after another and their claims are ranked.
     void run_round(std::span<const std::uint64_t> seeds) {
-        std::vector<Runner> runners;
+        List<Runner> runners;
         runners.reserve(roster_.size());
         for (NodeIndex node = 0; node < roster_.size(); ++node) {
             const std::uint64_t period = time_scale / roster_[node].weight;
@@ -83,7 +88,7 @@ private:
         }
     }
 
-    void run_window(std::vector<Runner>& runners) {
+    void run_window(List<Runner>& runners) {
         std::uint64_t weight = 0;
         for (const Runner& runner : runners) weight += roster_[runner.node].weight;
         const std::uint64_t steps =
@@ -97,19 +102,19 @@ private:
             const Runner from = runner;
             const std::uint64_t claims =
                 from.time < length ? (length - from.time - 1) / from.period + 1 : 0;
-            room_.resize(std::max(room_.size(), kept + static_cast<std::size_t>(claims)));
-            Claim* room = room_.data();
+            buffer_.resize(std::max(buffer_.size(), kept + static_cast<std::size_t>(claims)));
+            Claim* buffer = buffer_.data();
             for (std::uint64_t step = 0; step < claims; ++step) {
                 const std::uint32_t partition =
                     slice_of(mix(from.state + (step + 1) * stride), count);
-                room[kept] = {from.time + step * from.period, partition, from.node};
+                buffer[kept] = {from.time + step * from.period, partition, from.node};
                 kept += static_cast<std::size_t>((~full[partition / 64] >> (partition % 64)) & 1U);
             }
             runner.state += claims * stride;
             runner.time += claims * from.period - length;
             runner.claims_since_check += claims;
         }
-        claims_ = std::span(room_).first(kept);
+        claims_ = std::span(buffer_).first(kept);
     }
 
     [[nodiscard]] NodeIndex group(NodeIndex node) const {
@@ -187,12 +192,12 @@ private:
     bool by_zone_;
     std::uint32_t start_ = 0;
     std::uint32_t end_ = 0;
-    std::vector<NodeIndex> holders_;
+    List<NodeIndex> holders_;
     /// For each place of this round: 1 + the index of the claim that holds it, or 0 once final.
-    std::vector<std::uint32_t> ranks_;
+    List<std::uint32_t> ranks_;
     /// A bit for each partition that was full before this window.
-    std::vector<std::uint64_t> full_;
-    std::vector<Claim> room_;
+    List<std::uint64_t> full_;
+    List<Claim> buffer_;
     std::span<const Claim> claims_;
 };
 

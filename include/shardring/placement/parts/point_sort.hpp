@@ -31,8 +31,9 @@ namespace detail {
 /// Copies `points` to `out`, ordered by which of `slices` equal runs of the hash space holds each.
 /// They lie in `ends.size()` runs from `first` on; `ends` receives where each run stops in `out`.
 template <std::unsigned_integral Hash>
-[[gnu::noinline]] void deal(std::span<const Point<Hash>> points, std::uint32_t slices,
-                            std::uint32_t first, std::span<std::uint32_t> ends, Point<Hash>* out) {
+[[gnu::noinline]] void distribute(std::span<const Point<Hash>> points, std::uint32_t slices,
+                                  std::uint32_t first, std::span<std::uint32_t> ends,
+                                  Point<Hash>* out) {
     std::fill(ends.begin(), ends.end(), 0);
     for (const Point<Hash>& point : points) ++ends[slice_of(point.position, slices) - first];
     std::uint32_t start = 0;
@@ -56,27 +57,29 @@ void finish_sort(Point<Hash>* points, std::size_t count) {
     }
 }
 
-/// Linear for hashed positions, which are uniform, and O(n log n) for clustered ones. Deals the
-/// points into groups that fit the nearest cache, and each group into buckets that are mostly
+/// Linear for hashed positions, which are uniform, and O(n log n) for clustered ones. Distributes
+/// the points into groups that fit the nearest cache, and each group into buckets that are mostly
 /// empty.
 template <std::unsigned_integral Hash>
 [[nodiscard]] SharedArray<Point<Hash>> sort_points(std::span<const Point<Hash>> points) {
     SharedArray<Point<Hash>> result;
     if (points.empty()) return result;
-    Point<Hash>* sorted = result.allocate(points.size()).data();
+    Point<Hash>* sorted = result.allocate(points.size());
     const auto groups = static_cast<std::uint32_t>(points.size() / 400 + 1);
     const auto buckets = static_cast<std::uint32_t>(2 * points.size() / groups + 1);
-    std::vector<std::uint32_t> group_ends(groups);
-    std::vector<std::uint32_t> bucket_ends(buckets);
-    deal<Hash>(points, groups, 0, group_ends, sorted);
+    SharedArray<std::uint32_t> ends;
+    const std::span<std::uint32_t> group_ends(ends.allocate(groups + buckets), groups);
+    const std::span<std::uint32_t> bucket_ends(group_ends.data() + groups, buckets);
+    distribute<Hash>(points, groups, 0, group_ends, sorted);
 
-    SharedArray<Point<Hash>> room;
+    SharedArray<Point<Hash>> scratch;
     Point<Hash>* copy = nullptr;
     for (std::uint32_t group = 0, start = 0; group < groups; start = group_ends[group++]) {
         const std::size_t count = group_ends[group] - start;
-        if (count > room.size()) copy = room.allocate(count).data();
+        if (count > scratch.size()) copy = scratch.allocate(count);
         std::copy_n(sorted + start, count, copy);
-        deal<Hash>({copy, count}, groups * buckets, group * buckets, bucket_ends, sorted + start);
+        distribute<Hash>({copy, count}, groups * buckets, group * buckets, bucket_ends,
+                         sorted + start);
         finish_sort(sorted + start, count);
     }
     return result;

@@ -21,17 +21,22 @@ template <std::unsigned_integral Hash>
 class PointTable {
 public:
     PointTable() = default;
+    // Out of line, or every copy of a ring would inline them.
+    [[gnu::noinline]] PointTable(const PointTable&) noexcept = default;
+    [[gnu::noinline]] PointTable& operator=(const PointTable&) noexcept = default;
+    [[gnu::noinline]] ~PointTable() = default;
     explicit PointTable(std::span<const Point<Hash>> points)
         : PointTable(PointTable().updated({}, points.size(), points)) {}
 
     /// A table of `size` points: these, with each owner renamed to `renamed[owner]` or dropped if
-    /// that is `no_node`, merged with `added`. Only `added` is sorted.
+    /// that is `no_node`, merged with `added`. Only `added` is sorted. An empty `renamed` drops
+    /// all.
     [[nodiscard]] PointTable updated(std::span<const NodeIndex> renamed, std::size_t size,
                                      std::span<const Point<Hash>> added) const {
         PointTable next;
-        const std::span<Hash> positions = next.positions_.allocate(size);
-        const std::span<NodeIndex> owners = next.owners_.allocate(size);
-        std::size_t read = 0;
+        const std::span<Hash> positions(next.positions_.allocate(size), size);
+        const std::span<NodeIndex> owners(next.owners_.allocate(size), size);
+        std::size_t read = renamed.empty() ? positions_.size() : 0;
         std::size_t written = 0;
         const auto keep_while = [&](auto&& keep) {
             for (; read < positions_.size() && keep(); ++read) {

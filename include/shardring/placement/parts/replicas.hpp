@@ -6,38 +6,17 @@
 #include <span>
 #include <vector>
 
-#include "shardring/core/distributor.hpp"
+#include "shardring/core/forwarding.hpp"
 #include "shardring/core/hasher.hpp"
 #include "shardring/core/roster.hpp"
+#include "shardring/placement/parts/failover.hpp"
 
 namespace shardring {
-
-/// A distributor that names several nodes for a key.
-template <class D, class Key>
-concept Replicating = Distributor<D, Key> && requires(const D& distributor, const Key& key,
-                                                      std::span<const typename D::node_type*> out) {
-    {
-        distributor.replicas(key, out, Spread::nodes)
-    } -> std::same_as<std::span<const typename D::node_type*>>;
-};
-
-namespace detail {
-
-/// Copies of the nodes that `fill` writes into room for `count`.
-template <class Node, class Fill>
-[[nodiscard]] std::vector<Node> copy_picked(std::size_t count, Fill fill) {
-    std::vector<const Node*> room(count);
-    std::vector<Node> picked;
-    for (const Node* node : fill(std::span<const Node*>(room))) picked.push_back(*node);
-    return picked;
-}
-
-}  // namespace detail
 
 /// Replicas and failover, from `Derived::walk(hash, visit)`. That offers node indexes in the key's
 /// order of preference, perhaps repeated, until `visit` returns true or one lap is done.
 template <class Derived, ShardNode Node, KeyHasher Hasher>
-class PreferenceQueries {
+class PreferenceQueries : public FailoverQueries<Derived, Node, Hasher> {
 public:
     /// Up to `count` distinct nodes, most preferred first; the first is `locate(key)`.
     template <KeyFor<Hasher> Key>
@@ -82,19 +61,6 @@ public:
             if (filled == start || !by_zone) break;  // the other nodes have no points
         }
         return out.first(filled);
-    }
-
-    /// The owner that `key` would have without the nodes that are not `healthy`; nullptr when no
-    /// node is. `healthy` may be asked about a node more than once.
-    template <KeyFor<Hasher> Key, std::predicate<const Node&> Healthy>
-    [[nodiscard]] const Node* locate_if(const Key& key, Healthy&& healthy) const {
-        const Node* found = nullptr;
-        self().walk(self().hash(key), [&](NodeIndex candidate) {
-            const Node& node = self().nodes()[candidate];
-            if (healthy(node)) found = &node;
-            return found != nullptr;
-        });
-        return found;
     }
 
 private:

@@ -24,7 +24,7 @@ public:
         : count_(static_cast<std::uint32_t>(owners.size())) {
         const auto fill = [owners](detail::SharedArray<std::uint16_t>& half, int shift) {
             std::transform(
-                owners.begin(), owners.end(), half.allocate(owners.size()).begin(),
+                owners.begin(), owners.end(), half.allocate(owners.size()),
                 [shift](NodeIndex owner) { return static_cast<std::uint16_t>(owner >> shift); });
         };
         fill(low_, 0);

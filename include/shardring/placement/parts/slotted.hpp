@@ -1,11 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "shardring/placement/parts/arcs.hpp"
+#include "shardring/placement/parts/failover.hpp"
 #include "shardring/placement/parts/hash_lookup.hpp"
 #include "shardring/placement/parts/slot_table.hpp"
 
@@ -45,20 +50,48 @@ public:
     }
 
     [[nodiscard]] std::size_t memory_bytes() const noexcept {
-        return sizeof(*this) + this->membership_bytes() + slots_.memory_bytes();
+        std::size_t bytes = sizeof(*this) + this->membership_bytes() + slots_.memory_bytes();
+        for (const auto& table : backups_) bytes += table.memory_bytes();
+        return bytes;
     }
 
     friend bool operator==(const Slotted& a, const Slotted& b) {
-        return a.slots_ == b.slots_ && a.same_hasher_and_nodes(b);
+        return a.slots_ == b.slots_ &&
+               std::equal(a.backups_.begin(), a.backups_.end(), b.backups_.begin(),
+                          b.backups_.end()) &&
+               a.same_hasher_and_nodes(b);
     }
 
 protected:
     explicit Slotted(const Hasher& hasher)
         : HashLookup<Slotted, Node, Hasher>(hasher), slots_(std::array{no_node}) {}
 
-    void set_slots(const Membership<Node>& members, std::span<const NodeIndex> owners) {
-        slots_ = SlotTable<hash_type>(owners);
+    /// `holders` has every slot's owner, then every slot's second holder, and so on, `depth` times.
+    void set_slots(const Membership<Node>& members, std::span<const NodeIndex> holders,
+                   std::size_t depth = 1) {
+        const std::size_t count = holders.size() / depth;
+        std::vector<SlotTable<hash_type>> tables;
+        for (std::size_t place = 1; place < depth; ++place)
+            tables.emplace_back(holders.subspan(place * count, count));
+        const detail::SharedArray<SlotTable<hash_type>> backups(std::move(tables));
+        slots_ = SlotTable<hash_type>(holders.first(count));
+        backups_ = backups;
         this->set_membership(members);
+    }
+
+    /// The tables of the second holders, the third, and so on.
+    [[nodiscard]] std::span<const SlotTable<hash_type>> backups() const noexcept {
+        return backups_.span();
+    }
+
+    /// The holders of the key's slot, and then nodes drawn from its hash.
+    template <std::predicate<NodeIndex> Visit>
+    void walk(hash_type key_hash, Visit&& visit) const {
+        if (this->empty() || visit(owner_index(key_hash))) return;
+        for (const auto& table : backups_) {
+            if (visit(table.arc_owner(slots_.slot_of(key_hash)))) return;
+        }
+        detail::walk_probes(*this, key_hash, visit);
     }
 
     void check_partition(std::size_t partition) const {
@@ -70,6 +103,7 @@ protected:
 
 private:
     SlotTable<hash_type> slots_;
+    detail::SharedArray<SlotTable<hash_type>> backups_;
 };
 
 }  // namespace shardring

@@ -5,14 +5,16 @@
 #include <type_traits>
 
 #include "shardring/core/any_distributor.hpp"
+#include "shardring/placement/make_distributor.hpp"
 #include "shardring/store/json/directory_codec.hpp"
 #include "shardring/store/json/hash_codecs.hpp"
 #include "shardring/store/json/range_codec.hpp"
 
 namespace shardring {
 
-/// Whichever of our kinds the file holds; `load` gives them the default hasher. A directory's
-/// fallback loads as an `AnyDistributor` too.
+/// Whichever of our kinds the file holds. A map saved with `Xxh3` loads with it, and one saved
+/// with another of our hashers loads with `BuiltinHasher`. A directory's fallback loads as an
+/// `AnyDistributor` too.
 template <DirectoryKey Key, ShardNode Node>
     requires(SavableKey<Key> && RangeKey<Key>)
 struct Codec<AnyDistributor<Key, Node>> {
@@ -24,41 +26,55 @@ struct Codec<AnyDistributor<Key, Node>> {
             if (held != nullptr) Codec<Kind>::write(*held, json);
             return held != nullptr;
         };
-        if (!any_kind<Xxh3>(write_as) &&
-            !write_as(std::type_identity<Directory<Key, Node, Ring<Node>>>{})) {
+        if (detail::any_hash_scheme<Node, Xxh3>(write_as) ||
+            detail::any_hash_scheme<Node, BuiltinHasher>(write_as) ||
+            detail::any_hash_scheme<Node, Xxh64>(write_as) ||
+            detail::any_hash_scheme<Node, Murmur3>(write_as) || any_keyed_kind(write_as))
+            return;
+        const auto& held = map.erased();
+        if (!held.inner || held.roster == nullptr || map.kind() != Directory<Key, Node>::kind) {
             detail::fail(ErrorCode::unsupported,
-                         "this AnyDistributor holds a type that it cannot load again; save that "
-                         "type itself");
+                         "this AnyDistributor holds a type that it cannot load again (of kind ",
+                         detail::quote(map.kind()), "); save that type itself");
         }
+        // The same directory, with a fallback of a type that we can name.
+        Directory<Key, Node, D> directory(*held.inner);
+        directory.set_members(map.members());
+        held.for_each_entry(
+            [&directory](const Key& key, const Node& node) { directory.assign(key, node); });
+        Codec<Directory<Key, Node, D>>::write(directory, json);
     }
 
     template <KeyHasher Hasher>
     static D read(JsonView view, const BasicLoadOptions<Node, Hasher>& options) {
+        if constexpr (std::same_as<Hasher, Xxh3>) {
+            if (const auto hasher = view.find("hasher");
+                hasher && !options.hasher && is_other_builtin((*hasher)["name"].text()))
+                return read(view, BasicLoadOptions<Node, BuiltinHasher>{
+                                      options.make_node, {}, options.max_bytes, options.max_table});
+        }
         std::optional<D> map;
-        any_kind<Hasher>([&]<class Kind>(std::type_identity<Kind>) {
+        const auto read_as = [&]<class Kind>(std::type_identity<Kind>) {
             bool matches = detail::kind_of(view) == Kind::kind;
             if constexpr (detail::is_directory<Kind>)
                 matches = matches && Kind::has_fallback == view.find("fallback").has_value();
             if (matches) map.emplace(Codec<Kind>::read(view, options));
             return matches;
-        });
-        if (!map) view["kind"].refuse("a kind of distributor");
+        };
+        if (!detail::any_hash_scheme<Node, Hasher>(read_as) && !any_keyed_kind(read_as))
+            view["kind"].refuse("a kind of distributor");
         return *map;
     }
 
 private:
-    /// Offers each kind to `visit`, until it returns true. True if it did.
-    template <class Hasher, class Visit>
-    static bool any_kind(const Visit& visit) {
+    static bool is_other_builtin(std::string_view name) {
+        return name == Xxh64::name || name == Murmur3::name;
+    }
+
+    template <class Visit>
+    static bool any_keyed_kind(const Visit& visit) {
         using std::type_identity;
-        return visit(type_identity<Ring<Node, Hasher>>{}) ||
-               visit(type_identity<Modulo<Node, Hasher>>{}) ||
-               visit(type_identity<Jump<Node, Hasher>>{}) ||
-               visit(type_identity<Rendezvous<Node, Hasher>>{}) ||
-               visit(type_identity<Maglev<Node, Hasher>>{}) ||
-               visit(type_identity<Partitions<Node, Hasher>>{}) ||
-               visit(type_identity<PartitionTable<Node, Hasher>>{}) ||
-               visit(type_identity<RangeMap<Key, Node>>{}) ||
+        return visit(type_identity<RangeMap<Key, Node>>{}) ||
                visit(type_identity<Directory<Key, Node>>{}) ||
                visit(type_identity<Directory<Key, Node, D>>{});
     }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "shardring/placement/directory.hpp"
-#include "shardring/store/json/codec.hpp"
 #include "shardring/store/json/keys.hpp"
+#include "shardring/store/json/members.hpp"
 
 namespace shardring {
 

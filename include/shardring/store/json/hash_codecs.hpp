@@ -13,7 +13,8 @@
 #include "shardring/placement/partitions.hpp"
 #include "shardring/placement/rendezvous.hpp"
 #include "shardring/placement/ring.hpp"
-#include "shardring/store/json/codec.hpp"
+#include "shardring/store/json/hasher_codec.hpp"
+#include "shardring/store/json/members.hpp"
 
 // The distributors that hash their keys. All but `PartitionTable` are rebuilt from their members.
 namespace shardring {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "shardring/placement/range_map.hpp"
-#include "shardring/store/json/codec.hpp"
 #include "shardring/store/json/keys.hpp"
+#include "shardring/store/json/members.hpp"
 
 namespace shardring {
 

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "shardring/core/roster.hpp"
+#include "shardring/core/shared_array.hpp"
+
+namespace shardring::detail {
+
+/// A set of places in `nodes()`. It allocates only for more than 8,192 nodes.
+class NodeSet {
+public:
+    explicit NodeSet(std::size_t nodes) {
+        const std::size_t words = nodes / 64 + 1;
+        words_ = words <= stack_.size() ? stack_.data() : heap_.allocate(words);
+        std::fill_n(words_, words, 0);
+    }
+    NodeSet(const NodeSet&) = delete;
+    NodeSet& operator=(const NodeSet&) = delete;
+    ~NodeSet() = default;
+
+    [[nodiscard]] bool contains(NodeIndex node) const {
+        return ((words_[node / 64] >> (node % 64)) & 1U) != 0;
+    }
+    [[nodiscard]] std::size_t size() const { return size_; }
+
+    /// False if the node was there already.
+    bool insert(NodeIndex node) {
+        if (contains(node)) return false;
+        words_[node / 64] |= std::uint64_t{1} << (node % 64);
+        ++size_;
+        return true;
+    }
+
+private:
+    std::array<std::uint64_t, 129> stack_;
+    SharedArray<std::uint64_t> heap_;
+    std::uint64_t* words_;
+    std::size_t size_ = 0;
+};
+
+}  // namespace shardring::detail

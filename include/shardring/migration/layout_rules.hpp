@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "shardring/migration/layout.hpp"
+#include "shardring/store/change_rule.hpp"
+
+namespace shardring {
+
+/// A layout says where the rows are, and `update` and `roll_back` move none.
+template <HasNodes D>
+struct ChangeRule<Layout<D>> {
+    static void check_update(const Layout<D>& before, const Layout<D>& after) {
+        if (before.plan() != nullptr && !is_same(before, after)) {
+            detail::fail(
+                ErrorCode::migration_running,
+                "this update would drop or alter the running migration, and strand its rows; use "
+                "abort to undo it, assign_new to list a new key, or migrate once it has ended");
+        }
+        const Layout<D> marked = after.with_lost(before.lost());
+        for (const std::string& id : marked.lost()) {
+            if (!after.is_lost(id)) {
+                detail::fail(ErrorCode::node_lost,
+                             "this update would send requests to the lost node ", detail::quote(id),
+                             " again; use migrate to rebuild its copies");
+            }
+        }
+    }
+
+    static void check_roll_back(const Layout<D>& old, const Layout<D>& since,
+                                const Layout<D>& newest) {
+        if (since.plan() == nullptr || is_same(old, newest)) return;
+        detail::fail(ErrorCode::migration_running,
+                     "a roll back moves no rows, so it cannot cross a migration; use abort for one "
+                     "that is running, or migrate to the old map");
+    }
+
+private:
+    static bool is_same(const Layout<D>& a, const Layout<D>& b) {
+        return a.checkpoint() == b.checkpoint() && a.fingerprint() == b.fingerprint();
+    }
+};
+
+}  // namespace shardring

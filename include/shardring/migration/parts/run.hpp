@@ -1,0 +1,130 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "shardring/migration/parts/handover.hpp"
+
+namespace shardring::detail {
+
+/// From a takeover to the last transfer.
+class Run {
+public:
+    /// `serving` are those of the `involved` nodes that clients' rows are on.
+    Run(RunContext& context, Move::Nodes involved, std::set<std::string> serving)
+        : run_(context),
+          journal_(context.record.journal),
+          involved_(std::move(involved)),
+          serving_(std::move(serving)) {}
+
+    void to_the_end() {
+        const auto error = attempt(ErrorCode::io_failure, [this] {
+            take_over_shards();
+            finish_claimed();
+            if (run_.options.count_rows) count_rows();
+            for (run_.report(); left() > 0; run_.report()) hand_over_next();
+            // This also mends a shard that lost only its last gate.
+            if (const auto failure = run_.open_gates(involved_, run_.record.version()))
+                raise(*failure);
+        });
+        if (!error) return;
+        if (const std::string& node = run_.shards.forgetful(); !node.empty()) {
+            journal_.forgetful.push_back(node);
+            static_cast<void>(attempt(ErrorCode::store_unavailable, [&] {
+                run_.publish(run_.record.checkpoint(), "a shard has forgotten its gate");
+            }));
+        }
+        raise(*error);
+    }
+
+private:
+    [[nodiscard]] std::uint32_t left() const {
+        const Checkpoint at = run_.record.checkpoint();
+        return at.aborting ? at.done : run_.record.transfers() - at.done;
+    }
+
+    [[nodiscard]] Wave next_wave(std::uint32_t count) const {
+        const Checkpoint at = run_.record.checkpoint();
+        return at.aborting ? Wave(run_, at.done - count + 1, at.done)
+                           : Wave(run_, at.done + 1, at.done + count);
+    }
+
+    void take_over_shards() {
+        Move::Nodes reached;
+        std::optional<Error> unreachable;
+        const std::size_t known = journal_.forgetful.size();
+        for (const std::string& node : involved_) {
+            auto error = attempt(ErrorCode::io_failure, [&] {
+                if (journal_.gated_epoch != 0 && serving_.contains(node) &&
+                    run_.shards.has_forgotten(node, journal_.gated_epoch))
+                    journal_.forgetful.push_back(node);
+            });
+            if (!error) reached.push_back(node);
+            if (!unreachable) unreachable = std::move(error);
+        }
+        // First, since opening a gate hides that the shard had forgotten.
+        if (journal_.forgetful.size() > known)
+            run_.publish(run_.record.checkpoint(), "a shard has forgotten its gate");
+        run_.shards.use_epoch(run_.min_version);
+        const auto error = run_.open_gates(reached, run_.min_version);
+        if (unreachable || error) raise(unreachable ? *unreachable : *error);
+        if (!journal_.forgetful.empty()) Shards::refuse_forgetful(journal_.forgetful.front());
+        if (!involved_.empty()) run_.shards.learn_to_probe(involved_.front());
+        if (run_.shards.probing()) journal_.gated_epoch = run_.min_version;
+    }
+
+    /// Deletes what an earlier run left on the nodes that do not serve the transfers in hand.
+    void finish_claimed() {
+        const bool cleaning = run_.record.checkpoint().stage == Stage::cleaning;
+        if (journal_.first_claimed == 0 && !cleaning) return;
+        if (journal_.last_claimed > run_.record.transfers())
+            fail(ErrorCode::bad_format, "the newest note claims transfer ", journal_.last_claimed,
+                 " of ", run_.record.transfers());
+        if (journal_.first_claimed != 0) {
+            const Wave wave(run_, journal_.first_claimed, journal_.last_claimed);
+            wave.erase(cleaning ? wave.losses : wave.gains);
+        }
+        release("leftovers cleaned");
+    }
+
+    void release(const std::string& reason) {
+        journal_.first_claimed = journal_.last_claimed = 0;
+        const Checkpoint at = run_.record.checkpoint();
+        run_.publish({at.done, Stage::copying, at.aborting}, reason);
+    }
+
+    void count_rows() {
+        if (left() == 0) return;
+        const Wave all = next_wave(left());
+        std::uint64_t rows = 0;
+        all.scan(
+            all.references, Wanted::keys, [&](const std::string& /*node*/, std::vector<Row>& page) {
+                for (const Row& row : page) {
+                    const Move* move =
+                        run_.shards.storage().offers().routing_keys ? all.move_of(row) : nullptr;
+                    rows += move != nullptr ? move->gains.size() : 1;
+                }
+            });
+        run_.progress.rows_to_copy = run_.progress.rows_copied + rows;
+        journal_.total_rows = journal_.rows + rows;
+    }
+
+    void hand_over_next() {
+        const std::size_t most =
+            run_.shards.storage().offers().routing_keys ? run_.options.transfers_at_once : 1;
+        const Wave wave =
+            next_wave(static_cast<std::uint32_t>(std::min<std::size_t>(most, left())));
+        Handover(run_, wave).run();
+        release(concat(wave.name(), " cleaned"));
+    }
+
+    RunContext& run_;
+    MigrationJournal& journal_;
+    Move::Nodes involved_;
+    std::set<std::string> serving_;
+};
+
+}  // namespace shardring::detail

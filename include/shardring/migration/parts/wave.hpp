@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardring/core/function_ref.hpp"
+#include "shardring/migration/parts/run_context.hpp"
+
+namespace shardring::detail {
+
+/// Neighbouring transfers that go through each step together, so that a node is scanned once for
+/// all of them. Without routing keys, a wave that is copied has one transfer.
+class Wave {
+public:
+    /// For each node, the transfers in which it has some role.
+    using Roles = std::map<std::string, TransferIds>;
+
+    Wave(RunContext& run, std::uint32_t first, std::uint32_t last)
+        : run_(run), first_(first), last_(last) {
+        for (std::uint32_t id = first; id <= last; ++id) {
+            const Move& move = moves_.emplace_back(run.record.move(id));
+            // Where a whole side is lost, what the other holds is the last there is. It stays.
+            if (move.sources.empty() || !move.has_target()) continue;
+            references[move.sources.front()].push_back(id);
+            for (const std::string& node : move.sources) sources[node].push_back(id);
+            for (const std::string& node : move.gains) gains[node].push_back(id);
+            for (const std::string& node : move.losses) losses[node].push_back(id);
+            for (const auto* nodes : {&move.sources, &move.gains}) {
+                for (const std::string& node : *nodes) holders[node].push_back(id);
+            }
+        }
+    }
+
+    [[nodiscard]] std::uint32_t first() const { return first_; }
+    [[nodiscard]] std::uint32_t last() const { return last_; }
+    [[nodiscard]] std::span<const Move> moves() const { return moves_; }
+
+    [[nodiscard]] std::string name() const {
+        return first_ == last_ ? concat("transfer ", first_)
+                               : concat("transfers ", first_, " to ", last_);
+    }
+
+    [[nodiscard]] Gate gate(GateMode mode) const {
+        return {run_.min_version, first_, mode, first_ == last_ ? 0 : last_};
+    }
+
+    /// nullptr for a row of no transfer here.
+    [[nodiscard]] const Move* move_of(const Row& row) const {
+        const std::uint32_t id = first_ == last_ ? first_ : run_.shards.storage().transfer_of(row);
+        return id >= first_ && id <= last_ && !moves_[id - first_].sources.empty()
+                   ? &moves_[id - first_]
+                   : nullptr;
+    }
+
+    void scan(const Roles& roles, Wanted wanted,
+              FunctionRef<void(const std::string&, std::vector<Row>&)> use) const {
+        for (const auto& [node, ids] : roles) {
+            std::string cursor;
+            do {
+                RowPage page =
+                    run_.shards.at(node).scan(node, run_.shards.epoch(), ids, wanted, cursor);
+                if (!page.rows.empty()) use(node, page.rows);
+                cursor = std::move(page.cursor);
+                run_.pause();
+            } while (!cursor.empty());
+        }
+    }
+
+    void write(const std::string& node, std::span<const Row> rows) const {
+        if (!rows.empty()) run_.shards.at(node).write(node, run_.shards.epoch(), rows);
+    }
+
+    [[nodiscard]] std::vector<Row> drain(const std::string& node) const {
+        return run_.shards.at(node).drain(node, run_.shards.epoch(), run_.options.batch_rows);
+    }
+
+    /// Deletes the rows of these roles. The wave must be claimed.
+    void erase(const Roles& roles) const {
+        if (!run_.shards.storage().offers().erase) {
+            return scan(roles, Wanted::keys,
+                        [this](const std::string& node, std::vector<Row>& rows) {
+                            for (Row& row : rows) row.value.reset();
+                            write(node, rows);
+                        });
+        }
+        for (const auto& [node, ids] : roles) {
+            std::string cursor;
+            do {
+                cursor = run_.shards.at(node).erase(node, run_.shards.epoch(), ids, cursor);
+                run_.pause();
+            } while (!cursor.empty());
+        }
+    }
+
+    Roles references;
+    Roles sources;
+    Roles gains;
+    Roles losses;
+    /// Sources and gains.
+    Roles holders;
+
+private:
+    RunContext& run_;
+    std::uint32_t first_;
+    std::uint32_t last_;
+    std::vector<Move> moves_;
+};
+
+}  // namespace shardring::detail

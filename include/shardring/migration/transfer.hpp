@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include "shardring/planning/overlay.hpp"
+
+namespace shardring {
+
+struct Replication {
+    std::size_t copies = 1;
+    Spread spread = Spread::nodes;
+};
+
+namespace limits {
+inline constexpr std::uint32_t copies = 16;
+}  // namespace limits
+
+namespace detail {
+
+template <class D>
+constexpr auto part_identity() {
+    if constexpr (is_range_map<D>) {
+        return std::type_identity<KeyRange<typename D::key_type>>{};
+    } else if constexpr (is_directory<D>) {
+        return std::type_identity<typename D::key_type>{};
+    } else if constexpr (HasArcs<D>) {
+        return std::type_identity<HashRange<typename D::hash_type>>{};
+    } else {
+        return std::type_identity<HashRange<std::uint64_t>>{};
+    }
+}
+
+}  // namespace detail
+
+/// Keys that go from one set of holders to another, and are cut over together.
+template <HasNodes D>
+struct Transfer {
+    using Node = typename D::node_type;
+    using Part = typename decltype(detail::part_identity<D>())::type;
+
+    /// From 1.
+    std::uint32_t id = 0;
+    /// The holders before and after, ordered by id.
+    std::vector<Node> sources;
+    std::vector<Node> targets;
+    std::vector<Node> gains;
+    std::vector<Node> losses;
+    /// Its hash ranges, key ranges or tenants. Empty where one kind of part cannot describe it, as
+    /// in a change of strategy or of a directory's fallback; then only `Selection::contains` tells.
+    std::vector<Part> parts;
+
+    [[nodiscard]] Transfer reversed() const { return {id, targets, sources, losses, gains, parts}; }
+};
+
+}  // namespace shardring

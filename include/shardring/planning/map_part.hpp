@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
+#include "shardring/planning/overlay.hpp"
+
+namespace shardring {
+
+enum class PartKind { hashes, keys, entry };
+
+namespace detail {
+
+template <class Key>
+constexpr auto bound_identity() {
+    if constexpr (RangeKey<Key>) {
+        return std::type_identity<Bound<Key>>{};
+    } else {
+        return std::type_identity<Lowest>{};
+    }
+}
+
+/// The type of key that two maps list or order. Where both only hash, any will do.
+template <class Before, class After>
+using CommonKey = std::conditional_t<
+    !std::is_void_v<KeyOf<Before>>, KeyOf<Before>,
+    std::conditional_t<!std::is_void_v<KeyOf<After>>, KeyOf<After>, std::uint64_t>>;
+
+}  // namespace detail
+
+/// A part of any kind of map. `kind` says which of its fields hold.
+template <class Key>
+struct MapPart {
+    PartKind kind = PartKind::hashes;
+    /// For `hashes`: both are included, and `share` is their fraction of the hash space.
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+    double share = 0;
+    /// For `keys`: `start` is included, and `end` is not.
+    typename decltype(detail::bound_identity<Key>())::type start{};
+    typename decltype(detail::bound_identity<Key>())::type end{};
+    /// For `entry`.
+    std::optional<Key> key{};
+};
+
+namespace detail {
+
+template <class Key>
+[[nodiscard]] MapPart<Key> map_part(const HashArc& arc) {
+    HashCount<std::uint64_t> count;
+    count.add(arc.first, arc.last);
+    return {.first = arc.first, .last = arc.last, .share = count.fraction(arc.highest_hash)};
+}
+
+template <class Key>
+[[nodiscard]] MapPart<Key> map_part(const KeyRange<Key>& range) {
+    return {.kind = PartKind::keys, .start = range.start, .end = range.end};
+}
+
+template <class Key>
+[[nodiscard]] MapPart<Key> map_part(const ListedKey<Key>& entry) {
+    return {.kind = PartKind::entry, .key = entry.key};
+}
+
+/// Adds `next` to `part` if it starts where that ends.
+template <class Key>
+bool extend(MapPart<Key>& part, const MapPart<Key>& next) {
+    if (next.kind == PartKind::hashes && part.last + 1 == next.first) {
+        part.last = next.last;
+        part.share += next.share;
+        return true;
+    }
+    if constexpr (RangeKey<Key>) {
+        if (next.kind == PartKind::keys && part.end == next.start) {
+            part.end = next.end;
+            return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace detail
+}  // namespace shardring

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <thread>
+
+// What `BoundedLoads` counts with, so that no lock is shared by all requests.
+namespace shardring::detail {
+
+/// The requests in flight on one node. It outlasts the node's membership.
+struct alignas(64) NodeCounter {
+    std::atomic<std::int64_t> load{0};
+    /// Changed only while every stripe is locked.
+    bool is_member = false;
+};
+
+/// One thread's share of the bookkeeping. Its lock is nearly always free.
+struct alignas(64) Stripe {
+    /// How far a stripe's count may run ahead of the shared total.
+    static constexpr std::int64_t lag = 4;
+    static constexpr std::size_t count = 16;
+
+    [[nodiscard]] static std::size_t of_this_thread() noexcept {
+        static std::atomic<std::size_t> threads{0};
+        thread_local std::size_t number = count;
+        if (number == count) number = threads.fetch_add(1, std::memory_order_relaxed) % count;
+        return number;
+    }
+
+    void lock() noexcept {
+        while (locked.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+    }
+    void unlock() noexcept { locked.store(false, std::memory_order_release); }
+
+    void add(std::int64_t requests, std::atomic<std::int64_t>& total) noexcept {
+        unreported += requests;
+        if (unreported >= -lag && unreported <= lag) return;
+        total.fetch_add(unreported, std::memory_order_relaxed);
+        unreported = 0;
+    }
+
+    std::atomic<bool> locked{false};
+    std::int64_t unreported = 0;
+    std::uint64_t spills = 0;
+};
+
+struct Stripes {
+    void lock() noexcept {
+        for (Stripe& stripe : each) stripe.lock();
+    }
+    void unlock() noexcept {
+        for (Stripe& stripe : each) stripe.unlock();
+    }
+
+    std::array<Stripe, Stripe::count> each;
+    /// The requests on members, less what the stripes have not reported.
+    alignas(64) std::atomic<std::int64_t> total{0};
+};
+
+}  // namespace shardring::detail
