@@ -1,4 +1,5 @@
 #include <functional>
+#include <shardring/migration/layout.hpp>
 
 #include "../support/check.hpp"
 #include "allocator.hpp"
@@ -150,6 +151,34 @@ TEST_CASE("a lookup does not allocate", "[allocation]") {
         ring.replicas(key, std::span(found).last(3), Spread::zones);
     }
     CHECK(std::count(found.begin(), found.end(), nullptr) == 0);
+}
+
+TEST_CASE("routing a request does not allocate", "[allocation]") {
+    using Map = Ring<Server>;
+    const Map ring{server(1), server(2), server(3)};
+    const auto grown = std::make_shared<Map>(Map{server(1), server(2), server(3), server(4)});
+    Transition<Map> cache(ring);
+    cache.advance(*grown);
+    const auto layout = Layout<Map>(ring, {2}).migrating_to(grown, 4).with_lost(Names{long_id(2)});
+    const Names keys = numbered("key:", 50);
+    OwnerGroups<Server> sorter;
+    const std::size_t groups = sorter.group(ring, keys).size();
+    BoundedLoads<Map> bounded(ring);
+    HolderBuffer<Server> buffer;
+    std::size_t found = 0;
+    {
+        const Ration none(0, 0);
+        for (const std::string& key : keys) {
+            found += layout.place(key, buffer).nodes.empty() ? 0U : 1U;
+            found += cache.owners(key, buffer).empty() ? 0U : 1U;
+            found += bounded.try_acquire(
+                         key, [](const Server& node) { return node.name.ends_with('3'); })
+                         ? 1U
+                         : 0U;
+        }
+        found += sorter.group(ring, keys).size();
+    }
+    CHECK(found == 150 + groups);
 }
 
 }  // namespace test

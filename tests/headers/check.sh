@@ -40,10 +40,10 @@ xxhash() {
     grep -q 'needs xxHash 0.8.0' errors
 }
 
-# Our macros are the version's; a folder includes only those that it may.
+# Our macros are the version's and one attribute; a folder includes only those that it may.
 hygiene() {
     cd "$include/shardring"
-    if grep -rhE '^#\s*define' . | grep -v -e SHARDRING_VERSION -e XXH_INLINE_ALL; then fail "a macro leaks"; fi
+    if grep -rhE '^#\s*define' . | grep -v -e SHARDRING_VERSION -e SHARDRING_LIFETIMEBOUND -e XXH_INLINE_ALL; then fail "a macro leaks"; fi
     while read -r folder allowed; do
         if grep -rE '^#include "' "$folder" | grep -vE "\"shardring/($allowed)/"; then fail "$folder includes too much"; fi
     done <<'END'
@@ -56,6 +56,18 @@ store core|placement|routing|planning|store
 END
     [ "$(grep -rl '<xxhash.h>' .)" = ./core/xxhash.hpp ] || fail "xxhash.h is included twice"
     if grep -rlE '<(nlohmann|hiredis)/' . | grep -v '^./store/'; then fail "an optional dependency outside store/"; fi
+}
+
+# Only where the compiler has the attribute.
+dangling() {
+    echo '#if !__has_cpp_attribute(clang::lifetimebound)
+#error
+#endif' | compile -fsyntax-only -x c++ - 2>/dev/null || return 0
+    for code in 'shardring::Ring<int>{1}.locate(1)' 'shardring::BoundedLoads(shardring::Ring<int>{1}).acquire(1).node()'; do
+        printf '#include <shardring/shardring.hpp>\nint f() { const auto& node = %s; return node; }\n' "$code" >dangling.cpp
+        if compile -fsyntax-only dangling.cpp 2>errors; then fail "no warning: $code"; fi
+        grep -q Wdangling errors
+    done
 }
 
 no_exceptions() {

@@ -16,6 +16,7 @@ struct MemoryShards {
         std::map<std::string, Row> rows;
         std::set<std::string> noted;
         ShardGuard guard;
+        bool dead = false;
     };
 
     [[nodiscard]] Row row_of(const std::string& node, const std::string& key) {
@@ -35,7 +36,7 @@ struct MemoryShards {
     }
 
     Verdict serve(const std::string& node, Ticket ticket, Access access, Row& row) {
-        Shard& shard = shards[node];
+        Shard& shard = reach(node);
         if (!checks_versions) ticket.version = shard.guard.gate.min_version;
         if (const Verdict verdict = shard.guard.admit(ticket, access); verdict != Verdict::ok)
             return verdict;
@@ -62,6 +63,8 @@ struct MemoryShards {
         RowPage page;
         for (auto at = shard.rows.upper_bound(cursor);
              at != shard.rows.end() && page.cursor.empty(); ++at) {
+            ++rows_read;
+            rows_read_frozen += is_frozen() ? 1U : 0U;
             if (selection.contains(at->first) && unless_expired(at->second).value)
                 page.rows.push_back(at->second);
             if (page.rows.size() == limit) page.cursor = at->first;
@@ -74,6 +77,7 @@ struct MemoryShards {
         std::vector<Row> rows;
         while (!shard.noted.empty() && rows.size() < limit)
             rows.push_back(row_of(node, shard.noted.extract(shard.noted.begin()).value()));
+        rows_read += rows.size();
         on_call();
         return rows;
     }
@@ -87,20 +91,59 @@ struct MemoryShards {
         on_call();
     }
 
+    Shard& reach(const std::string& node) {
+        if (shards[node].dead) throw Error(ErrorCode::io_failure, node + " is dead");
+        return shards[node];
+    }
+
+    [[nodiscard]] bool is_frozen() const {
+        for (const auto& shard : shards) {
+            if (shard.second.guard.gate.mode >= GateMode::frozen) return true;
+        }
+        return false;
+    }
+
     Shard& enter(const std::string& node, std::uint64_t epoch) {
         on_call();
-        if (!shards[node].guard.admit_migrator(epoch) && checks_epochs)
+        if (!reach(node).guard.admit_migrator(epoch) && checks_epochs)
             throw Error(ErrorCode::fenced, "a newer migrator has been here");
         return shards[node];
     }
 
     std::map<std::string, Shard> shards;
     std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
+    std::uint64_t rows_read = 0;
+    std::uint64_t rows_read_frozen = 0;
     bool checks_versions = true;
     bool checks_epochs = true;
     /// Runs before and after each of the migrator's calls, and may throw.
     std::function<void()> on_call = [] {};
     std::function<void(Row&)> on_write = [](Row&) {};
+};
+
+/// Also gives routing keys, and can fence.
+struct KeyedShards : MemoryShards {
+    static const std::string& routing_key(const Row& row) { return row.key; }
+
+    void fence(const std::string& node, std::uint64_t min_version) {
+        Gate& gate = reach(node).guard.gate;
+        gate.min_version = std::max(gate.min_version, min_version);
+    }
+};
+
+/// Also erases without reading.
+struct ErasingShards : KeyedShards {
+    template <class D>
+    std::string erase(const std::string& node, std::uint64_t epoch, const Selection<D>& selection,
+                      const std::string& cursor, std::size_t limit) {
+        const RowPage page = scan(node, epoch, selection, cursor, limit);
+        const Selection<D> current = selection.renewed();
+        enter(node, epoch);
+        for (const Row& row : page.rows) {
+            if (current.contains(row.key)) store(node, {row.key});
+        }
+        return page.cursor;
+    }
 };
 
 }  // namespace test

@@ -50,8 +50,9 @@ TEST_CASE_METHOD(Join, "a migration copies the diff at its rate, and reports pro
                       [&](const MigrationProgress& progress) { reported = progress.rows_copied; }})
             .migrate(join, "grow");
     CHECK(holds_exactly(after));
-    CHECK((done.rows_copied == movement(before, after, keys).moved &&
-           reported == done.rows_copied && done.checkpoint.done == done.transfers));
+    CHECK(done.rows_copied == movement(before, after, keys).moved);
+    CHECK(reported == done.rows_copied);
+    CHECK(done.checkpoint.done == done.transfers);
     CHECK_THAT(static_cast<double>(done.bytes_copied) /
                    std::chrono::duration<double>(shards.clock->now() - began).count(),
                WithinAbs(5000, 500));
@@ -97,7 +98,8 @@ TEST_CASE_METHOD(Join, "a router refreshes when it is refused, and gives up with
         return shards.serve(node, ticket, Access::read, row);
     };
     route(cache, row.key, Access::read, read);
-    CHECK((asked == Names{before.locate(row.key), "c"} && row.value.has_value()));
+    CHECK(asked == Names{before.locate(row.key), "c"});
+    CHECK(row.value.has_value());
 
     shards.shards["c"].guard.gate.min_version = 1000;
     CHECK_FAILS(stale_map, "newer one than the store",
@@ -181,8 +183,9 @@ TEST_CASE("a transfer names its sources, gains and losses", "[plan]") {
     const auto layout = Layout<Ring<std::string>>(ring, {2}).migrating_to(next, 1);
     const auto& transfers = layout.plan()->transfers();
     REQUIRE(transfers.size() == 2);
-    CHECK((transfers[1].sources == Names{"a", "b"} && transfers[1].gains == Names{"c"} &&
-           transfers[1].losses == Names{"a"}));
+    CHECK(transfers[1].sources == Names{"a", "b"});
+    CHECK(transfers[1].gains == Names{"c"});
+    CHECK(transfers[1].losses == Names{"a"});
     CHECK(transfers[1].parts == std::vector<HashRange<std::uint64_t>>{{11, 15}});
     CHECK_FAILS(
         no_nodes, "no node",

@@ -7,11 +7,14 @@ namespace test {
 
 /// One seeded history of migrations, on one thread. Between any two of a migrator's calls, routers
 /// with old maps send and retry requests, time passes, a shard or the store fails before or after
-/// doing its work, or the migrator pauses while another takes over.
-template <class D>
+/// doing its work, or the migrator pauses while another takes over. With `incidents`, all that the
+/// runbook lists happens too, and an operator follows it. After every step, each acknowledged row
+/// must be on a node that is alive.
+template <class D, class Shards>
 class Simulation {
 public:
-    Simulation(std::uint64_t seed, MemoryShards& shards) : random_(seed), shards_(shards) {}
+    Simulation(std::uint64_t seed, Shards& shards, bool incidents)
+        : random_(seed), shards_(shards), incidents_(incidents) {}
 
     /// Migrates through `maps` in turn, aborting some. Returns the first fault; empty for none.
     std::string run(const std::vector<D>& maps, Replication replication = {}) {
@@ -24,17 +27,21 @@ public:
         }
         shards_.on_write = [this](const Row& row) {
             const auto* plan = newest().map.plan();
-            if (plan == nullptr || plan->transfer_of(row.key) == 0)
+            if (plan == nullptr ||
+                (plan->transfer_of(row.key) == 0 && !signed_up_.contains(row.key)))
                 note_fault("the migrator touched ", row.key);
         };
         shards_.on_call = store_->on_call = [this] { interleave(); };
         for (std::size_t i = 1; i < maps.size() && fault_.empty(); ++i) {
             quiet_ = true;
-            migrator().begin([&](D& map) { map = maps[i]; }, "simulated");
+            migrator().begin([&](D& map) { map = with_signups(maps[i]); }, "simulated");
+            if (incidents_) damage_before_starting();
             quiet_ = false;
             faults_left_ = random_.below(6);
+            incidents_left_ = 4;
+            leftovers_saved_ = false;
             for (int attempt = 0; newest().map.plan() != nullptr && fault_.empty(); ++attempt) {
-                if (attempt == 20) note_fault("the migration does not end");
+                if (attempt == 40) note_fault("the migration does not end");
                 act_as_migrator();
             }
             check_every_shard();
@@ -57,8 +64,15 @@ private:
         if (fault_.empty()) fault_ = concat(parts...);
     }
 
-    Migrator<D, MemoryShards> migrator() {
-        return {shared_, shards_, {.slices = 2, .batch_rows = 3, .catch_up_batches = 2}};
+    Migrator<D, Shards> migrator() {
+        return {shared_,
+                shards_,
+                {.slices = 2,
+                 .batch_rows = 3,
+                 .catch_up_batches = 2,
+                 .exact_plans = incidents_,
+                 .clear_leftovers = leftovers_saved_,
+                 .transfers_at_once = 3}};
     }
 
     void act_as_migrator() {
@@ -66,9 +80,100 @@ private:
             auto acting = migrator();
             random_.one_in(5) ? acting.abort() : acting.resume();
         } catch (const Error& error) {
-            if (error.code() != ErrorCode::io_failure && error.code() != ErrorCode::fenced)
-                note_fault(error.what());
+            const bool was_quiet = std::exchange(quiet_, true);
+            follow_runbook(error);
+            quiet_ = was_quiet;
         }
+    }
+
+    void follow_runbook(const Error& error) {
+        const ErrorCode code = error.code();
+        const bool blames_a_node =
+            code == ErrorCode::shard_forgot || code == ErrorCode::replicas_disagree ||
+            code == ErrorCode::verification_failed || code == ErrorCode::io_failure;
+        if (code == ErrorCode::leftover_rows && incidents_) {
+            leftovers_saved_ = true;
+            orphan_.clear();
+        } else if (blames_a_node && !victim_.empty()) {
+            lose_victim();
+        } else if (code != ErrorCode::io_failure && code != ErrorCode::fenced &&
+                   code != ErrorCode::timed_out) {
+            note_fault(error.what());
+        }
+    }
+
+    void lose_victim() {
+        shards_.shards[victim_].dead = true;
+        if (newest().map.all_nodes().contains(victim_)) migrator().mark_lost(victim_);
+    }
+
+    /// A replica has come back empty, or a target holds a row that nothing else has.
+    void damage_before_starting() {
+        const Layout<D> layout = newest().map;
+        if (layout.replication().copies > 2 && victim_.empty() && random_.one_in(3)) {
+            victim_ = "a";
+            shards_.shards[victim_].rows.clear();
+        }
+        for (int i = 0; i < 20 && orphan_.empty() && layout.replication().copies == 1; ++i) {
+            const std::string key = concat("orphan", random_.next());
+            const std::uint32_t id = layout.plan()->transfer_of(key);
+            if (id == 0 || !random_.one_in(8)) continue;
+            orphan_ = key;
+            shards_.store(layout.plan()->transfers()[id - 1].gains[0], {key, "the last copy"});
+        }
+    }
+
+    void incident() {
+        const bool was_quiet = std::exchange(quiet_, true);
+        const Layout<D> layout = newest().map;
+        const std::size_t kind = random_.below(5);
+        if (kind == 0) shared_.update([](Layout<D>&) {}, {});
+        if (kind == 1 && layout.plan() != nullptr &&
+            !detail::attempt(ErrorCode::io_failure, [&] { shared_.roll_back(1, {}); }))
+            note_fault("a roll back crossed a migration");
+        if (kind == 2) sign_up();
+        if (kind >= 3 && layout.replication().copies > 2 && victim_.empty()) {
+            victim_ = random_.one_in(2) ? "a" : "b";
+            shards_.shards[victim_] = {{}, {}, {}, kind == 3};  // dead, or wiped
+            if (kind == 3 && random_.one_in(2)) lose_victim();
+        }
+        quiet_ = was_quiet;
+    }
+
+    void sign_up() {
+        if constexpr (detail::is_directory<D>) {
+            const std::string key = concat("tenant", signed_up_.size());
+            migrator().assign_new(key, "a");
+            signed_up_.insert(key);
+            shards_.store("a", acknowledged_[key] = {key, "first row"});
+        }
+    }
+
+    D with_signups(D map) const {
+        if constexpr (detail::is_directory<D>) {
+            for (const std::string& key : signed_up_) map.assign(key, "a");
+        }
+        return map;
+    }
+
+    void check_last_copies() {
+        const auto is_anywhere = [this](const std::string& key, const auto& is_good) {
+            return std::ranges::any_of(shards_.shards, [&](const auto& shard) {
+                return !shard.second.dead && is_good(shards_.row_of(shard.first, key));
+            });
+        };
+        for (const auto& entry : acknowledged_) {
+            const std::string& key = entry.first;
+            const auto writes_it = [&key](const Router& router) {
+                return router.row && router.row->key == key && router.access == Access::write;
+            };
+            if (std::ranges::none_of(routers_, writes_it) &&
+                !is_anywhere(key, [this](const Row& row) { return is_acknowledged(row); }))
+                note_fault("the last copy of ", key, " is gone");
+        }
+        if (!orphan_.empty() &&
+            !is_anywhere(orphan_, [](const Row& row) { return row.value.has_value(); }))
+            note_fault("the last copy of ", orphan_, " is gone");
     }
 
     const Versioned<Layout<D>>& newest() {
@@ -81,6 +186,11 @@ private:
 
     void interleave() {
         if (quiet_) return;
+        check_last_copies();
+        if (incidents_ && incidents_left_ > 0 && random_.one_in(60)) {
+            --incidents_left_;
+            incident();
+        }
         shards_.clock->sleep_for(std::chrono::milliseconds(random_.below(5)));
         for (std::size_t steps = random_.below(4); steps > 0; --steps)
             step(random_.below(routers_.size()));
@@ -117,7 +227,9 @@ private:
         const Names& holders = router.placement.nodes;
         const std::string node =
             router.access == Access::read ? random_.pick(holders) : holders[router.reached];
-        if (shards_.serve(node,
+        // What a damaged node answers is the storage's fault, so routers treat it as dead.
+        if (node == victim_ ||
+            shards_.serve(node,
                           {versions_[router.version_index].version, router.placement.transfer},
                           router.access, row) != Verdict::ok) {
             static_cast<void>(newest());
@@ -138,6 +250,8 @@ private:
     }
 
     void check_every_shard() {
+        quiet_ = true;
+        if (!victim_.empty()) lose_victim();
         for (std::size_t own = 0; own < routers_.size(); ++own) {
             for (int attempt = 0;
                  routers_[own].row && routers_[own].access == Access::write && fault_.empty();
@@ -146,14 +260,16 @@ private:
                 step(own);
             }
         }
-        for (const std::string& key : keys_) {
+        for (const auto& entry : acknowledged_) {
+            const std::string& key = entry.first;
             const Names holders = newest().map.place(key).nodes;
             for (const std::string& node : holders) {
                 if (!is_acknowledged(shards_.row_of(node, key)))
                     note_fault(key, " is wrong on ", node);
             }
             for (const auto& shard : shards_.shards) {
-                if (std::count(holders.begin(), holders.end(), shard.first) == 0 &&
+                if (!shard.second.dead && victim_.empty() &&
+                    std::count(holders.begin(), holders.end(), shard.first) == 0 &&
                     shards_.row_of(shard.first, key).value)
                     note_fault(key, " is left on ", shard.first);
             }
@@ -161,7 +277,15 @@ private:
     }
 
     Random random_;
-    MemoryShards& shards_;
+    Shards& shards_;
+    bool incidents_;
+    std::size_t incidents_left_ = 0;
+    /// The one node that dies, is wiped or comes back empty.
+    std::string victim_;
+    /// A row that only a target holds, until the operator has saved it.
+    std::string orphan_;
+    bool leftovers_saved_ = false;
+    std::set<std::string> signed_up_;
     std::shared_ptr<MemoryStore> store_ = std::make_shared<MemoryStore>();
     SharedMap<Layout<D>> shared_{store_, {.clock = shards_.clock, .whole_every = 16}};
     /// Those that some router has fetched.

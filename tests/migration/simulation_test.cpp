@@ -5,12 +5,14 @@
 namespace test {
 
 /// The first seed that goes wrong, with its fault; empty if none does.
-template <class D>
+template <class D, class Shards = MemoryShards>
 std::string simulate(std::uint64_t first_seed, std::uint64_t count, const std::vector<D>& maps,
-                     Replication replication = {}, const MemoryShards& model = {}) {
+                     Replication replication = {}, const Shards& model = {},
+                     bool incidents = false) {
     for (std::uint64_t seed = first_seed; seed < first_seed + count; ++seed) {
-        MemoryShards shards = model;
-        const std::string fault = Simulation<D>(seed, shards).run(maps, replication);
+        Shards shards = model;
+        const std::string fault =
+            Simulation<D, Shards>(seed, shards, incidents).run(maps, replication);
         if (!fault.empty()) return concat("seed ", seed, ": ", fault);
     }
     return "";
@@ -54,6 +56,15 @@ TEST_CASE("chunks, tenants and a change of strategy migrate safely", "[simulatio
     CHECK(simulate<Any>(0, 20,
                         {Modulo<std::string>{"a", "b"},
                          PartitionTable<std::string>({"a", "b", "c"}, {8}), Ranges("b")}) == "");
+}
+
+TEMPLATE_TEST_CASE("no incident destroys the last copy of a row", "[simulation][large]",
+                   MemoryShards, ErasingShards) {
+    const std::uint64_t seeds = 60;
+    CHECK(simulate(0, seeds, rings_around({"a", "b", "c", "d"}), {3}, TestType(), true) == "");
+    std::vector<Directory<std::string, std::string, Ring<std::string>>> directories;
+    for (const auto& ring : rings_around({"a", "b"})) directories.emplace_back(ring);
+    CHECK(simulate(0, seeds, directories, {}, TestType(), true) == "");
 }
 
 TEST_CASE("the simulation fails without the shards' checks", "[simulation]") {

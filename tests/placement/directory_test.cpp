@@ -72,11 +72,13 @@ TEST_CASE("a directory and its copies follow a std::map", "[directory]") {
                        return map.locate(entry.first) == entry.second;
                    });
         };
-        REQUIRE((holds(tenants, model) && holds(copy, copied_model)));
+        REQUIRE(holds(tenants, model));
+        REQUIRE(holds(copy, copied_model));
     }
     Tenants rebuilt(tenants.members());
     for (const auto& entry : model) rebuilt.assign(entry.first, entry.second);
-    CHECK((rebuilt == tenants && rebuilt.fingerprint() == tenants.fingerprint()));
+    CHECK(rebuilt == tenants);
+    CHECK(rebuilt.fingerprint() == tenants.fingerprint());
     rebuilt.erase(model.begin()->first);
     CHECK(rebuilt.differing_keys(tenants) == Names{model.begin()->first});
 }

@@ -22,20 +22,17 @@ TEST_CASE("a partition table evens itself out with the fewest moves", "[partitio
         std::size_t keepable = 0;
         std::size_t spare = 256;
         std::size_t above = 0;
-        bool even = true;
         for (const std::string& node : table.nodes()) {
             const double share =
                 256 * table.weight(node) / detail::from_millionths(table.roster().total_weight());
             const auto least = static_cast<std::size_t>(share);
             const std::size_t held = before.contains(node) ? before.partitions_of(node).size() : 0;
-            even =
-                even && std::abs(static_cast<double>(table.partitions_of(node).size()) - share) < 1;
+            REQUIRE(std::abs(static_cast<double>(table.partitions_of(node).size()) - share) < 1);
             keepable += std::min(held, least);
             spare -= least;
             above += held > least && share > std::floor(share) ? 1U : 0U;
         }
         CAPTURE(step);
-        REQUIRE(even);
         REQUIRE(std::lround(256 * (1 - moved_fraction(before, table))) ==
                 static_cast<long>(keepable + std::min(spare, above)));
     }

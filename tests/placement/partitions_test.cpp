@@ -45,27 +45,24 @@ TEST_CASE("partitions use every zone once before any twice", "[partitions]") {
     const Partitions<std::string> map(members,
                                       {.count = 500, .replicas = 5, .spread = Spread::zones});
     const Partitions<std::string> plain(members, {.count = 500});
-    bool spread = true;
     for (int key = 0; key < 1000; ++key) {
         const Names held = map.replicas(key, 5);
-        spread = spread && held[0] == plain.locate(key) &&
-                 std::set(held.begin(), held.end()).size() == 5 &&
-                 std::set{map.zone(held[0]), map.zone(held[1]), map.zone(held[2])}.size() == 3 &&
-                 map.zone(held[3]) != map.zone(held[4]);
+        REQUIRE(held[0] == plain.locate(key));
+        REQUIRE(std::set(held.begin(), held.end()).size() == 5);
+        REQUIRE(std::set{map.zone(held[0]), map.zone(held[1]), map.zone(held[2])}.size() == 3);
+        REQUIRE(map.zone(held[3]) != map.zone(held[4]));
     }
-    CHECK(spread);
 }
 
 TEST_CASE("a partition's arc holds exactly its hashes", "[partitions]") {
     for (const std::size_t count : {1U, 49U, 98U, 103U, 107U}) {
         const Partitions<std::string> map({"a"}, {.count = count});
-        bool exact = map.arcs().arc_last(count - 1) == top;
+        REQUIRE(map.arcs().arc_last(count - 1) == top);
         for (std::uint32_t slot = 0; slot + 1 < count; ++slot) {
             const std::uint64_t last = map.arcs().arc_last(slot);
-            exact = exact && map.arcs().slot_of(last) == slot &&
-                    map.arcs().slot_of(last + 1) == slot + 1;
+            REQUIRE(map.arcs().slot_of(last) == slot);
+            REQUIRE(map.arcs().slot_of(last + 1) == slot + 1);
         }
-        CHECK(exact);
         CHECK(map.owner_of(map.partition_of("key")) == &map.locate("key"));
         CHECK_FAILS(bad_argument, "no partition", map.owner_of(count));
     }

@@ -134,10 +134,8 @@ TEST_CASE("a lookup among many chunks is upper_bound", "[range_map]") {
         const Chunks map = Chunks::presplit(
             Names{"a"},
             even_splits<std::int64_t>(static_cast<std::size_t>(count), 0, 2 * count - 1));
-        bool exact = true;
         for (std::int64_t key = 0; key < 2 * count; ++key)
-            exact = exact && map.chunk_of(key) == static_cast<std::size_t>(key / 2);
-        CHECK(exact);
+            REQUIRE(map.chunk_of(key) == static_cast<std::size_t>(key / 2));
     }
 }
 

@@ -7,17 +7,14 @@ namespace test {
 TEST_CASE("the fixed-point logarithm is close and never rises", "[rendezvous]") {
     Random random(2);
     double worst = 0;
-    bool falls = true;
     for (int i = 0; i < 5000; ++i) {
         const std::uint64_t draw = (random.next() >> random.below(40)) | 1U;
         const double exact = 64 - std::log2(static_cast<double>(draw));
         worst = std::max(
             worst, std::abs(static_cast<double>(detail::negative_log2(draw)) / 0x1p32 - exact));
-        falls =
-            falls && detail::negative_log2(draw - draw / 0x10000000) >= detail::negative_log2(draw);
+        REQUIRE(detail::negative_log2(draw - draw / 0x10000000) >= detail::negative_log2(draw));
     }
     CHECK(worst < 1e-8);
-    CHECK(falls);
 }
 
 TEST_CASE("rendezvous loads follow the weights", "[rendezvous]") {

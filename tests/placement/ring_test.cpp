@@ -144,10 +144,8 @@ void check_against_naive_ring(Masked<Word> hasher) {
             REQUIRE(model.agrees_with(ring));
             REQUIRE(ring ==
                     decltype(ring)(random.shuffled(ring.members()), ring.options(), hasher));
-            const auto moves = moved_ranges(before, ring);
-            REQUIRE(std::all_of(moves.begin(), moves.end(), [&](const auto& move) {
-                return move.from == changed || move.to == changed;
-            }));
+            for (const auto& move : moved_ranges(before, ring))
+                REQUIRE((move.from == changed ? move.from : move.to) == changed);
         }
     }
 }

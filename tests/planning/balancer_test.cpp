@@ -44,8 +44,8 @@ TEST_CASE("the balancer drains, then repairs zones, then evens out", "[balancer]
     CHECK(reasons(300) == std::vector{MoveReason::drain, MoveReason::zone, MoveReason::balance});
 
     const auto short_plan = plan_balance(map, sizes, {.budget = 100, .leaving = {"old"}});
-    CHECK((short_plan.budget_ran_out &&
-           short_plan.stuck == std::vector<KeyRange<std::int64_t>>{{1, 2}}));
+    CHECK(short_plan.budget_ran_out);
+    CHECK(short_plan.stuck == std::vector<KeyRange<std::int64_t>>{{1, 2}});
     CHECK_FAILS(bad_zone, "\"EU\"", plan_balance(map, sizes, {.leaving = {"eu"}}));
     CHECK_FAILS(no_nodes, "every node",
                 plan_balance(map, sizes, {.leaving = {"old", "eu", "us", "idle"}}));
@@ -144,7 +144,8 @@ TEST_CASE("with a budget and zones, repeated planning ends and never returns to 
             const auto plan =
                 plan_balance(cluster.map, cluster.sizes, {.threshold = 0, .budget = 8000});
             CAPTURE(seed);
-            REQUIRE((seen.insert(cluster.map.fingerprint()).second && plan.bytes <= 8000));
+            REQUIRE(seen.insert(cluster.map.fingerprint()).second);
+            REQUIRE(plan.bytes <= 8000);
             apply_plan(plan, cluster.map);
             done = plan.empty();
         }

@@ -25,7 +25,9 @@ TEST_CASE("a report holds each load against its weight", "[load_report]") {
 TEST_CASE("an empty report divides nothing by zero", "[load_report]") {
     for (const auto& ring : {Ring<std::string>(), Ring<std::string>{"a"}}) {
         const auto report = load_report(ring, Names{});
-        CHECK((report.peak_to_mean == 0 && report.relative_stddev == 0 && report.skewed.empty()));
+        CHECK(report.peak_to_mean == 0);
+        CHECK(report.relative_stddev == 0);
+        CHECK(report.skewed.empty());
         CHECK_FALSE(mentions(report.to_string(), "nan"));
     }
 }
@@ -39,6 +41,32 @@ TEST_CASE("a small zone carries more replicas", "[load_report]") {
     CHECK(mentions(report.to_string(), "copies"));
     CHECK_FAILS(unsupported, "no replicas",
                 load_report(Modulo<std::string>{"a"}, keys, {.replicas = 2}));
+}
+
+TEST_CASE("the verdict counts copies", "[load_report]") {
+    std::vector<Member<std::string>> members;
+    for (int i = 0; i < 9; ++i)
+        members.emplace_back(concat("n", i), MemberOptions{.zone = concat("z", i / 4)});
+    const auto report = load_report(Rendezvous<std::string>(members), numbered("key:", 5000),
+                                    {0.2, 3, Spread::zones});
+    CHECK(std::ranges::count(report.skewed, "n8") == 1);
+    CHECK_THAT(report.to_string(), Catch::Matchers::Contains("3.000 in copies"));
+}
+
+TEST_CASE("fair shares follow a range map's pins", "[load_report]") {
+    const std::vector<Member<std::string>> members{{"eu1", {.zone = "eu"}},
+                                                   {"eu2", {.zone = "eu"}},
+                                                   {"us1", {.zone = "us"}},
+                                                   {"us2", {.zone = "us"}}};
+    auto map = RangeMap<int, std::string>::presplit(members, {40, 80, 90});
+    map.pin({lowest, 80}, "eu");
+    std::vector<int> keys(100);
+    std::iota(keys.begin(), keys.end(), 0);
+    CHECK(load_report(map, keys).skewed == Names{});
+    map.pin({80, highest}, "us");
+    CHECK(load_report(AnyDistributor<int, std::string>(map), keys).skewed == Names{});
+    map.assign(90, "us1");
+    CHECK(load_report(map, keys).skewed == Names{"us1", "us2"});
 }
 
 }  // namespace test

@@ -75,13 +75,12 @@ TEST_CASE("a key moved exactly when its hash lies in moved_ranges", "[movement]"
         const auto moves = moved_ranges(before, ring);
         std::vector<std::uint32_t> probes;
         for (int key = 0; key < 200; ++key) probes.push_back(ring.hash(key));
-        bool exact = true;
         for (std::size_t i = 0; i < moves.size(); ++i) {
             probes.insert(probes.end(),
                           {moves[i].first - 1, moves[i].first, moves[i].last, moves[i].last + 1});
             if (i == 0) continue;
             const bool alike = moves[i - 1].from == moves[i].from && moves[i - 1].to == moves[i].to;
-            exact = exact && moves[i - 1].last + (alike ? 1 : 0) < moves[i].first;
+            REQUIRE(moves[i - 1].last + (alike ? 1 : 0) < moves[i].first);
         }
         for (const std::uint32_t hash : probes) {
             const auto move = std::find_if(moves.begin(), moves.end(), [hash](const auto& range) {
@@ -89,12 +88,10 @@ TEST_CASE("a key moved exactly when its hash lies in moved_ranges", "[movement]"
             });
             const std::string& from = before.locate_hash(hash);
             const std::string& to = ring.locate_hash(hash);
-            exact =
-                exact && (move == moves.end() ? from == to
-                                              : from != to && move->from == from && move->to == to);
+            CAPTURE(step, hash);
+            REQUIRE((move != moves.end()) == (from != to));
+            if (from != to) REQUIRE(Names{move->from, move->to} == Names{from, to});
         }
-        CAPTURE(step);
-        REQUIRE(exact);
     }
 }
 
@@ -129,8 +126,10 @@ TEST_CASE("a key without an owner is counted apart", "[movement]") {
     after.assign("comes", "b");
     after.erase("goes");
     const auto moves = movement(before, after, Names{"moves", "goes", "comes", "never"});
-    CHECK((moves.total == 4 && moves.moved == 1 && moves.unowned_before == 2 &&
-           moves.unowned_after == 2));
+    CHECK(moves.total == 4);
+    CHECK(moves.moved == 1);
+    CHECK(moves.unowned_before == 2);
+    CHECK(moves.unowned_after == 2);
     REQUIRE(moved_ranges(before, after).size() == 1);
     CHECK(moved_ranges(before, after)[0].key == "moves");
     CHECK(movement(before, after, Names{}).fraction() == 0);
@@ -159,9 +158,11 @@ void check_replica_moves(const D& before, Spread spread) {
     D after = before;
     after.add("new", {.zone = "z1"});
     const auto moves = moved_replicas(before, after, 3, spread);
-    bool exact = !moves.empty();
-    for (const auto& move : moves)
-        exact = exact && move.gains == Names{"new"} && move.losses.size() == 1;
+    REQUIRE(!moves.empty());
+    for (const auto& move : moves) {
+        REQUIRE(move.gains == Names{"new"});
+        REQUIRE(move.losses.size() == 1);
+    }
     for (int key = 0; key < 1000; ++key) {
         Names old_holders = before.replicas(key, 3, spread);
         Names new_holders = after.replicas(key, 3, spread);
@@ -171,14 +172,12 @@ void check_replica_moves(const D& before, Spread spread) {
                 return range.first <= hash && hash <= range.last;
             });
         if (move != moves.end()) {
-            exact = exact && move->sources == old_holders;
+            REQUIRE(move->sources == old_holders);
             std::replace(old_holders.begin(), old_holders.end(), move->losses[0],
                          std::string("new"));
         }
-        exact = exact &&
-                std::is_permutation(old_holders.begin(), old_holders.end(), new_holders.begin());
+        REQUIRE_THAT(old_holders, Catch::Matchers::UnorderedEquals(new_holders));
     }
-    CHECK(exact);
 }
 
 TEST_CASE("one join changes at most one member of any replica set", "[movement]") {

@@ -25,8 +25,9 @@ TEST_CASE("three keys for sensor readings", "[analysis]") {
                                          {Query<Hashed>().equals(7), {}});
     CHECK(by_hash.passed());
     CHECK(by_hash.cardinality == 500);
-    CHECK((by_hash.nodes_per_query == 2.5 && by_hash.scatter_share == 0.5 &&
-           by_hash.delayed_share == 1));
+    CHECK(by_hash.nodes_per_query == 2.5);
+    CHECK(by_hash.scatter_share == 0.5);
+    CHECK(by_hash.delayed_share == 1);
     CHECK(mentions(by_hash.to_string(), "2.50 nodes a query"));
 
     const auto by_both =
@@ -67,7 +68,8 @@ TEST_CASE("one customer with 60% of the writes needs a hashed second field", "[a
 TEST_CASE("few values, a falling key and a small sample are each named", "[analysis]") {
     const auto none = [](Random&) { return 0; };
     const auto alternating = analyse<int>(none, [](int, int i) { return i % 2; });
-    CHECK((alternating.has(KeyFault::few_values) && !alternating.has(KeyFault::monotonic)));
+    CHECK(alternating.has(KeyFault::few_values));
+    CHECK(!alternating.has(KeyFault::monotonic));
     CHECK(
         mentions(analyse<int>(none, [](int, int i) { return -i; }).to_string(), "falls with time"));
     CHECK_FAILS(bad_argument, "too few", analyze_shard_key(std::vector{1, 2, 3}));

@@ -56,13 +56,52 @@ TEST_CASE("a lease outlasts its node and the balancer", "[bounded_loads]") {
         bounded.update([](auto& ring) { ring.set_members({"b"}); });
         CHECK(bounded.acquire("key").node() == "b");
         bounded.update([](auto& ring) { ring.add("a"); });
-        CHECK((bounded.load("a") == 1 && bounded.load("b") == 0 && bounded.in_flight() == 1));
+        CHECK(bounded.load("a") == 1);
+        CHECK(bounded.load("b") == 0);
+        CHECK(bounded.in_flight() == 1);
         CHECK(bounded.distributor().size() == 2);
     }
     CHECK(lease.node() == "a");
     lease.release();
     lease.release();
     CHECK_FAILS(no_owner, "released", lease.node());
+}
+
+TEST_CASE("the cap follows the members that can take requests", "[bounded_loads]") {
+    std::vector<Member<std::string>> members;
+    for (int i = 0; i < 10; ++i)
+        members.emplace_back(concat("n", i), MemberOptions{.zone = i < 5 ? "up" : "down"});
+    Bounded bounded(Ring<std::string>(members), 1.25);
+    std::vector<Bounded::Lease> leases;
+    for (int key = 0; key < 1000; ++key) leases.push_back(bounded.acquire(key));
+    const bool removed = GENERATE(true, false);
+    if (removed) {
+        bounded.update([&](Ring<std::string>& ring) {
+            for (int i = 5; i < 10; ++i) ring.remove(concat("n", i));
+            CHECK(bounded.load("n0") > 0);  // no deadlock
+        });
+    }
+    for (int request = 0; request < 300; ++request) {
+        auto lease = bounded.try_acquire(
+            "hot", [](const std::string&, const std::string& zone) { return zone == "up"; });
+        REQUIRE(lease.has_value());
+        REQUIRE(lease->node() < "n5");
+        leases.push_back(std::move(*lease));
+    }
+    const LoadSnapshot<std::string> loads = bounded.loads();
+    std::uint64_t on_healthy = 0;
+    std::uint64_t peak = 0;
+    for (std::size_t i = 0; i < 5; ++i) {
+        on_healthy += loads.nodes[i].load;
+        peak = std::max(peak, loads.nodes[i].load);
+    }
+    CHECK(peak == (on_healthy + 3) / 4);
+    CHECK(loads.in_flight == 1300);
+    CHECK(loads.spills > 100);
+    CHECK_FALSE(bounded.try_acquire("hot", [](const std::string&) { return false; }).has_value());
+    CHECK(
+        bounded.try_acquire("hot", [](const std::string& node) { return node == "n3"; })->node() ==
+        "n3");
 }
 
 }  // namespace test

@@ -17,16 +17,19 @@ TEST_CASE("the heaviest keys are found, with counts that bracket the truth", "[h
         ++truth[key];
     }
     CHECK(hot.top(100).size() == 32);
-    for (const auto& entry : hot.top(100))
-        CHECK((entry.count - entry.error <= truth[entry.key] && truth[entry.key] <= entry.count &&
-               entry.error <= 20'000 / 32));
+    for (const auto& entry : hot.top(100)) {
+        CHECK(entry.count - entry.error <= truth[entry.key]);
+        CHECK(truth[entry.key] <= entry.count);
+        CHECK(entry.error <= 20'000 / 32);
+    }
     CHECK(hot.top(1)[0].key == "first");
     REQUIRE(hot.above(0.04).size() == 2);
     CHECK(hot.above(0.04)[1].key == "second");
 
     const std::uint64_t count = hot.top(1)[0].count;
     hot.decay();
-    CHECK((hot.total() == 10'000 && hot.top(1)[0].count == count / 2));
+    CHECK(hot.total() == 10'000);
+    CHECK(hot.top(1)[0].count == count / 2);
     CHECK_FAILS(limit_exceeded, "overflow", hot.record("first", top));
 }
 
@@ -45,6 +48,36 @@ TEST_CASE("a batch is grouped by owner, and can be put back in order", "[group_b
     CHECK(groups[0].node == "B");
     CHECK(groups[0].keys == Names{"x", "y"});
     CHECK(groups[0].indexes == std::vector<std::size_t>{0, 2});
+}
+
+TEST_CASE("merged counters keep the error bound", "[hot_keys]") {
+    Random random(3);
+    std::map<std::string, std::uint64_t> truth;
+    HotKeys<std::string> all(16);
+    for (int thread = 0; thread < 8; ++thread) {
+        HotKeys<std::string> own(thread % 2 == 0 ? 16 : 24);
+        for (int hit = 0; hit < 2000; ++hit) {
+            const std::string key =
+                random.one_in(14)
+                    ? "steady"
+                    : concat("key", random.one_in(3) ? thread : random.between(0, 400));
+            own.record(key);
+            ++truth[key];
+        }
+        all.merge(own);
+    }
+    all.record("steady", 0);
+    CHECK(all.total() == 16'000);
+    std::set<std::string> found;
+    for (const auto& entry : all.top(16)) {
+        found.insert(entry.key);
+        CHECK(entry.count - entry.error <= truth[entry.key]);
+        CHECK(truth[entry.key] <= entry.count);
+        CHECK(entry.error <= 1000);
+    }
+    REQUIRE(truth["steady"] > 1000);
+    CHECK(found.count("steady") == 1);
+    CHECK_FAILS(bad_argument, "8 counters", all.merge(HotKeys<std::string>(8)));
 }
 
 }  // namespace test

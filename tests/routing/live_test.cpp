@@ -13,7 +13,8 @@ TEST_CASE("a reader keeps its snapshot until it refreshes", "[live]") {
     CHECK_FALSE(reader.refresh());
     {
         const auto update = live.update([](auto& ring) { ring.add("b"); });
-        CHECK((update.before->size() == 1 && update.after->size() == 2));
+        CHECK(update.before->size() == 1);
+        CHECK(update.after->size() == 2);
     }
     CHECK(reader->size() == 1);
     CHECK(reader.refresh());
@@ -30,7 +31,8 @@ TEST_CASE("an update that throws publishes nothing", "[live]") {
         ring.add("b");
         ring.add("b");
     }));
-    CHECK((live.snapshot()->size() == 1 && live.version() == 0));
+    CHECK(live.snapshot()->size() == 1);
+    CHECK(live.version() == 0);
 }
 
 TEST_CASE("a reader does not wait for a rebuild", "[live]") {

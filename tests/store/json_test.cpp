@@ -142,7 +142,7 @@ TEST_CASE("a bad file gets an error that names the cause", "[json]") {
          "in quotes"},
         {R"({"nodes": [{"hex": "f"}]})", bad_format, "hex"},
         {R"({"nodes": ["a"], "fingerprint": "00"})", bad_format, "fingerprint"},
-        {R"({"nodes": ["a"], "hasher": {"name": "murmur3"}})", different_hashers, "murmur3"},
+        {R"({"nodes": ["a"], "hasher": {"name": "cityhash"}})", different_hashers, "murmur3"},
         {R"({"nodes": ["a"], "hasher": {"name": "xxh3", "signature": "00"}})", different_hashers,
          "other hashes"},
         {R"({"kind": "partitions", "nodes": [], "spread": "wide"})", bad_format, "\"zones\""},
@@ -168,6 +168,22 @@ TEST_CASE("a bad file gets an error that names the cause", "[json]") {
     CHECK_FAILS(limit_exceeded, "points",
                 load<Ring<std::string>>(format_1("ring.json"), {.max_table = 100}));
     CHECK_FAILS(io_failure, "No such file", load<Ring<std::string>>(format_1("none.json")));
+}
+
+TEST_CASE("an AnyDistributor is saved with any of our hashers, and over any fallback", "[json]") {
+    using Any = AnyDistributor<std::string, std::string>;
+    Directory<std::string, std::string, Maglev<std::string, Xxh64>> listed(
+        Maglev<std::string, Xxh64>({"a", "b"}, {31}, {5}));
+    listed.add("vip");
+    listed.assign("acme", "vip");
+    for (const Any& map : {Any(Ring<std::string, Murmur3>({"a", "b"}, {}, {7})),
+                           Any(Jump<std::string, Xxh64>{"a", "b"}), Any(listed)}) {
+        const Any loaded = from_json_text<Any>(to_json_text(map));
+        CHECK(loaded == map);
+        CHECK(movement(loaded, map, numbered("key:", 100)).moved == 0);
+        CHECK(to_json_text(loaded) == to_json_text(map));
+    }
+    CHECK(to_json_text(Any(listed)) == to_json_text(listed));
 }
 
 }  // namespace test

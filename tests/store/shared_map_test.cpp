@@ -33,15 +33,18 @@ inline void check_store(const std::function<std::shared_ptr<Store>()>& open) {
 
     const auto history = shared.history(2);
     REQUIRE(history.size() == 2);
-    CHECK((history[0].version == 2 && history[0].author == awkward && history[0].reason == "grow" &&
-           history[0].time == clock->wall()));
+    CHECK(history[0].version == 2);
+    CHECK(history[0].author == awkward);
+    CHECK(history[0].reason == "grow");
+    CHECK(history[0].time == clock->wall());
 
     in_threads(4, [&](std::size_t writer) {
         const SharedRing own(open());
         for (int i = 0; i < 5; ++i)
             own.update([&](auto& ring) { ring.add(concat(writer, "-", i)); }, {});
     });
-    CHECK((shared.read().version == 23 && shared.read().map.size() == 21));
+    CHECK(shared.read().version == 23);
+    CHECK(shared.read().map.size() == 21);
 }
 
 TEST_CASE("a directory of files keeps every version, and loses no update", "[store]") {
@@ -97,7 +100,8 @@ TEST_CASE("moving one tenant sends a delta, not the directory", "[store]") {
         store->bytes_read = 0;
         router = shared.read_after(router).value();
         CHECK(store->bytes_read < 1000);
-        CHECK((router.map == published.map && shared.read().map == published.map));
+        CHECK(router.map == published.map);
+        CHECK(shared.read().map == published.map);
     }
     CHECK_FALSE(shared.read_after(router).has_value());
 }

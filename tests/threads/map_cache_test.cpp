@@ -35,7 +35,8 @@ TEST_CASE_METHOD(CachedRing, "a cache refreshes after its TTL, or at once when t
     add("c");
     CHECK(cache.refresh_past(1)->version == 2);
     CHECK(cache.refresh_past(2)->version == 3);
-    CHECK((cache.status().hits == 3 && cache.status().refreshes == 3));
+    CHECK(cache.status().hits == 3);
+    CHECK(cache.status().refreshes == 3);
     CHECK(cache.update([](auto& ring) { ring.add("d"); }, {})->version == 4);
     CHECK(cache.get()->map.size() == 4);
     CHECK_FAILS(bad_argument, "max_age", MapCache<Ring<std::string>>(shared, {.max_age = 1s}));
@@ -54,7 +55,9 @@ TEST_CASE_METHOD(CachedRing, "with the store down a cache routes on, up to its m
         cache.settle();
     }
     const RouterStatus status = cache.status();
-    CHECK((status.age == 60s && status.failures == 2 && mentions(status.error, "down")));
+    CHECK(status.age == 60s);
+    CHECK(status.failures == 2);
+    CHECK(mentions(status.error, "down"));
     CHECK_FAILS(store_unavailable, "down", cache.update([](auto& ring) { ring.add("b"); }, {}));
     clock->sleep_for(41s);
     CHECK_FAILS(stale_map, "101000 ms", cache.get());

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <shardring/shardring.hpp>
+#include <string>
+#include <vector>
+
+#include "cluster.hpp"
+
+namespace test {
+
+/// What one migration read from a storage that cannot seek.
+struct Cost {
+    double read_over_stored;
+    std::uint64_t read_frozen;
+    std::string misplaced;
+};
+
+template <class Shards, class D>
+Cost cost_of(const D& before, const D& after, std::size_t copies, std::size_t rows,
+             bool exact_plans = false) {
+    Cluster<D, Shards> cluster(before, {copies}, rows);
+    const auto stored = static_cast<double>(cluster.stored());
+    cluster.migrator({.exact_plans = exact_plans}).migrate([&](D& map) { map = after; }, "measure");
+    return {static_cast<double>(cluster.shards.rows_read) / stored, cluster.shards.rows_read_frozen,
+            cluster.misplaced()};
+}
+
+struct CostCase {
+    std::string name;
+    std::function<Cost(std::size_t copies, std::size_t rows)> measure;
+    bool replicates = true;
+};
+
+inline std::vector<CostCase> cost_cases() {
+    using Map = Ring<std::string>;
+    using Listed = Directory<std::string, std::string, Map>;
+    using Any = AnyDistributor<std::string, std::string>;
+    const auto ring = [](std::size_t nodes) { return Map(numbered("db", nodes)); };
+    std::vector<CostCase> cases;
+    const auto add = [&]<class Shards, class D>(Shards* /*type*/, std::string name, D before,
+                                                D after, bool exact_plans) {
+        cases.push_back({std::move(name), [=](std::size_t copies, std::size_t rows) {
+                             return cost_of<Shards>(before, after, copies, rows, exact_plans);
+                         }});
+    };
+    MemoryShards* plain = nullptr;
+    KeyedShards* keyed = nullptr;
+    for (const std::size_t nodes : {3U, 30U}) {
+        add(plain, concat("join a ring of ", nodes), ring(nodes), ring(nodes + 1), false);
+        add(plain, concat("leave a ring of ", nodes), ring(nodes), ring(nodes - 1), false);
+    }
+    add(plain, "join a directory over a ring of 30, exact plans", Listed(ring(30)),
+        Listed(ring(31)), true);
+    add(keyed, "double 8 nodes, routing keys", ring(8), ring(16), false);
+    add(keyed, "join a ring of 30, routing keys", ring(30), ring(31), false);
+    add(keyed, "modulo to ring on 8, routing keys", Any(Modulo<std::string>(numbered("db", 8))),
+        Any(ring(8)), false);
+    cases.back().replicates = false;
+    return cases;
+}
+
+}  // namespace test
