@@ -16,6 +16,8 @@ endmacro()
 shardring_optional(store/jq jq HAVE_JQ "" JQ)
 shardring_optional(integration/redis "redis-server 7 and libhiredis-dev" HAVE_REDIS peer::hiredis
                    REDIS_SERVER AND TARGET peer::hiredis)
+shardring_optional(integration/postgres "postgresql and libpq-dev" HAVE_POSTGRES peer::postgres_server
+                   TARGET peer::postgres_server)
 shardring_optional(integration/libmemcached libmemcached-dev HAVE_LIBMEMCACHED peer::memcached
                    TARGET peer::memcached)
 shardring_optional(integration/twemproxy "nutcracker and memcached" [[NUTCRACKER="${NUTCRACKER}"]] ""
@@ -33,6 +35,7 @@ function(shardring_tests name)
 endfunction()
 shardring_tests(store_tests store)
 shardring_tests(migration_tests migration)
+shardring_tests(storage_tests storages)
 shardring_tests(compat_tests compat)
 shardring_tests(placement_tests core placement routing planning)
 shardring_tests(fault_tests faults)
@@ -40,7 +43,7 @@ shardring_tests(thread_tests threads)
 # Inlined into its callers, a replaced operator delete draws false warnings.
 set_source_files_properties(faults/allocator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-foreach(name migration_tests store_tests compat_tests placement_tests fault_tests thread_tests)
+foreach(name migration_tests storage_tests store_tests compat_tests placement_tests fault_tests thread_tests)
   catch_discover_tests(${name} TEST_SPEC "~[large]~[vectors]" PROPERTIES LABELS ${name})
 endforeach()
 foreach(name migration_tests store_tests placement_tests)

@@ -19,7 +19,9 @@ namespace local {
 class Process {
 public:
     /// Its output is appended to `log`; without one it is ours.
-    explicit Process(std::vector<std::string> command, const std::string& log = {}) {
+    explicit Process(std::vector<std::string> command, const std::string& log = {},
+                     int kill_signal = SIGKILL)
+        : kill_signal_(kill_signal) {
         std::vector<char*> arguments(command.size() + 1);
         for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
         id_ = ::fork();
@@ -42,9 +44,11 @@ public:
 
     ~Process() {
         if (id_ <= 0) return;
-        ::kill(id_, SIGKILL);
+        ::kill(id_, kill_signal_);
         wait();
     }
+
+    void signal(int number) const { ::kill(id_, number); }
 
     /// Its exit code, or 128 plus the signal that ended it.
     int wait() {
@@ -55,6 +59,7 @@ public:
 
 private:
     pid_t id_ = 0;
+    int kill_signal_;
 };
 
 }  // namespace local

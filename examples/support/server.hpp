@@ -18,14 +18,15 @@ public:
     using Command = std::vector<std::string>;
 
     /// `command` gets the port and the directory.
-    explicit Server(const std::function<Command(const std::string&, const Scratch&)>& command)
-        : command_(command(std::to_string(port_), directory_)) {
+    explicit Server(const std::function<Command(const std::string&, const Scratch&)>& command,
+                    int kill_signal = SIGKILL)
+        : command_(command(std::to_string(port_), directory_)), kill_signal_(kill_signal) {
         start();
     }
 
     /// Returns once it accepts connections.
     void start() {
-        process_.emplace(command_, directory_ / "log");
+        process_.emplace(command_, directory_ / "log", kill_signal_);
         for (int attempt = 0; attempt < 2000; ++attempt) {
             if (Socket().connect(port_)) return;
             std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -38,18 +39,35 @@ public:
     /// As `kill -9` does.
     void kill() { process_.reset(); }
 
+    void signal(int number) const { process_->signal(number); }
+    [[nodiscard]] const Scratch& directory() const { return directory_; }
     [[nodiscard]] std::uint16_t port() const { return port_; }
 
 private:
     Scratch directory_;
     std::uint16_t port_ = Socket::free_port();
     Command command_;
+    int kill_signal_;
     std::optional<Process> process_;
 };
 
 inline Server::Command memcached(const std::string& port, const Scratch& /*directory*/) {
     // It refuses to run as root unless told to.
     return {"memcached", "-l", "127.0.0.1", "-p", port, "-U", "0", "-t", "1", "-u", "root"};
+}
+
+inline Server::Command redis(const std::string& port, const Scratch& directory) {
+    return {"redis-server",
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            port,
+            "--dir",
+            directory / "",
+            "--save",
+            "",
+            "--unixsocket",
+            directory / "socket"};
 }
 
 /// Loses no write that it has acknowledged.

@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-compile() { "$CXX" -std=c++20 -I "$include" -idirafter "${XXHASH:-.}" -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror "$@"; }
+compile() { "$CXX" -std=c++20 -I "$include" -idirafter "${XXHASH:-.}" -idirafter /usr/include/postgresql -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror "$@"; }
 fail() { echo "$*" >&2 && exit 1; }
 
 # Each wrong type gives one error, whose notes say what is wanted.
@@ -55,7 +55,7 @@ compat core|placement|compat
 store core|placement|routing|planning|store
 END
     [ "$(grep -rl '<xxhash.h>' .)" = ./core/xxhash.hpp ] || fail "xxhash.h is included twice"
-    if grep -rlE '<(nlohmann|hiredis)/' . | grep -v '^./store/'; then fail "an optional dependency outside store/"; fi
+    if grep -rlE '<(nlohmann/|hiredis/|libpq)' . | grep -v '^./store/'; then fail "an optional dependency outside store/"; fi
 }
 
 # Only where the compiler has the attribute.

@@ -142,7 +142,7 @@ TEST_CASE("a bad file gets an error that names the cause", "[json]") {
          "in quotes"},
         {R"({"nodes": [{"hex": "f"}]})", bad_format, "hex"},
         {R"({"nodes": ["a"], "fingerprint": "00"})", bad_format, "fingerprint"},
-        {R"({"nodes": ["a"], "hasher": {"name": "cityhash"}})", different_hashers, "murmur3"},
+        {R"({"nodes": ["a"], "hasher": {"name": "cityhash"}})", different_hashers, "cityhash"},
         {R"({"nodes": ["a"], "hasher": {"name": "xxh3", "signature": "00"}})", different_hashers,
          "other hashes"},
         {R"({"kind": "partitions", "nodes": [], "spread": "wide"})", bad_format, "\"zones\""},

@@ -8,6 +8,11 @@
 #ifdef HAVE_REDIS
 #include <shardring/store/redis_store.hpp>
 #endif
+#ifdef HAVE_POSTGRES
+#include <shardring/store/postgres_store.hpp>
+
+#include "../../examples/support/postgres.hpp"
+#endif
 
 namespace test {
 
@@ -45,6 +50,26 @@ inline void check_store(const std::function<std::shared_ptr<Store>()>& open) {
     });
     CHECK(shared.read().version == 23);
     CHECK(shared.read().map.size() == 21);
+
+    // A pre-forking server's workers share no connection with their parent.
+    const pid_t child = ::fork();
+    std::size_t right = 0;
+    for (int i = 0; i < 50; ++i)
+        right += shared.read(child == 0 ? 1 : 2).map.size() == (child == 0 ? 1 : 2) ? 1U : 0U;
+    if (child == 0) ::_exit(right == 50 ? 0 : 1);
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    CHECK(status == 0);
+    CHECK(right == 50);
+
+    CHECK(shared.prune(5) == 19);
+    CHECK(shared.history().size() == 5);
+    CHECK_FAILS(unknown_version, "was deleted", shared.read(18));
+    CHECK(shared.read_after(first)->version == 23);
+    CHECK_FALSE(shared.try_publish(first, first.map, {}).has_value());
+    CHECK(shared.restore(first.map, {}, 499).version == 500);
+    CHECK(shared.update([](auto& ring) { ring.add("b"); }, {}).version == 501);
+    CHECK(shared.history().size() == 2);
 }
 
 TEST_CASE("a directory of files keeps every version, and loses no update", "[store]") {
@@ -66,9 +91,25 @@ TEST_CASE("Redis keeps every version, and loses no update", "[store]") {
     CHECK(RedisStore({.port = redis.port(), .user = "default", .password = "secret"}).newest() ==
           0);
     RedisStore store({.port = redis.port(), .password = "secret"}, "a map\r\n%s");
-    CHECK(store.newest() == 23);
+    CHECK(store.newest() == 501);
+    CHECK(RedisStore({.port = redis.port(), .password = "secret", .database = 3}, "a map\r\n%s")
+              .newest() == 0);
     redis.kill();
     CHECK_FAILS(store_unavailable, "refused", store.newest());
+}
+#endif
+
+#ifdef HAVE_POSTGRES
+TEST_CASE("PostgreSQL keeps every version, and loses no update", "[store]") {
+    local::Postgres server;
+    const std::string address = server.create_database("maps");
+    check_store([&] { return std::make_shared<PostgresStore>(address, "a'; map"); });
+    PostgresStore store(address, "a'; map");
+    CHECK(store.newest() == 501);
+    server.kill();
+    CHECK_FAILS(store_unavailable, "refused", store.newest());
+    server.start();
+    CHECK(store.newest() == 501);
 }
 #endif
 

@@ -11,6 +11,9 @@ namespace shardring::detail {
 /// Hashes a list of items: each with XXH3, seeded by the result so far.
 class Fingerprint {
 public:
+    Fingerprint() = default;
+    /// Goes on from an earlier `value()`.
+    explicit Fingerprint(std::uint64_t value) : value_(value) {}
     Fingerprint& add(std::string_view text) {
         value_ = Xxh3{value_}(text);
         return *this;

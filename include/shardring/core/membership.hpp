@@ -32,6 +32,17 @@ template <ShardNode Node, MemberRange<Node> Range>
 
 }  // namespace detail
 
+/// The same members with their weights scaled to a mean of 1. Other systems' weights are only
+/// relative, often in thousands, while a ring gives each unit of weight `vnodes` points.
+template <ShardNode Node>
+[[nodiscard]] std::vector<Member<Node>> with_mean_weight_1(std::vector<Member<Node>> members) {
+    double total = 0;
+    for (const Member<Node>& member : members) total += member.options.weight;
+    for (Member<Node>& member : members)
+        member.options.weight = member.options.weight * static_cast<double>(members.size()) / total;
+    return members;
+}
+
 /// The nodes of a distributor, and the questions about them that every distributor answers.
 /// References and pointers are valid until the distributor is changed or destroyed.
 template <ShardNode Node>

@@ -141,7 +141,7 @@ public:
     }
 
     friend bool operator==(const Roster& a, const Roster& b) {
-        return std::equal(a.begin(), a.end(), b.begin(), b.end());
+        return a.begin() == b.begin() || std::equal(a.begin(), a.end(), b.begin(), b.end());
     }
 
 private:

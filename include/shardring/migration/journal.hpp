@@ -90,8 +90,11 @@ template <Savable D>
                            layout.plan() != nullptr ? layout.plan()->transfers().size() : 0,
                            layout.checkpoint()};
     status.lost.assign(layout.lost().begin(), layout.lost().end());
-    for (std::uint64_t version = held.version; version >= shared.oldest(); --version) {
+    for (std::uint64_t version = held.version, oldest = shared.oldest(); version >= oldest;
+         --version) {
         const Json json = shared.note(version);
+        // Without a journal nothing is claimed, so nothing is deleted unchecked.
+        if (!json.contains("reason") || json.contains("restored")) break;
         const JsonView note(json);
         const std::string reason = note["reason"].text();
         const auto journal = note.find("migration");

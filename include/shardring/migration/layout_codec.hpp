@@ -17,17 +17,18 @@ template <Savable D>
 struct Codec<Layout<D>> {
     using Map = std::shared_ptr<const D>;
 
-    static void write(const Layout<D>& layout, Json& json, const Layout<D>* previous = nullptr) {
+    static void write(const Layout<D>& layout, Json& json, const Layout<D>* previous = nullptr,
+                      bool compact = false) {
         json["kind"] = "layout";
         json["copies"] = layout.replication().copies;
         json["spread"] = detail::write_spread(layout.replication().spread);
-        json["map"] = write_map(layout.map(), previous);
+        json["map"] = write_map(layout.map(), previous, compact);
         for (const std::string& id : layout.lost()) json["lost"].push_back(json_text(id));
         if (needs_format_2(layout)) json["format"] = 2;
         if (layout.plan() == nullptr) return;
         const Checkpoint checkpoint = layout.checkpoint();
         json["migration"] =
-            Json::object({{"map", write_map(layout.plan()->after(), previous)},
+            Json::object({{"map", write_map(layout.plan()->after(), previous, compact)},
                           {"slices", layout.plan()->slices()},
                           {"done", checkpoint.done},
                           {"stage", checkpoint.stage == Stage::copying ? "copying" : "cleaning"},
@@ -77,11 +78,11 @@ private:
         return (same_plan ? *previous : layout.migrating_to(next, slices, exact.has_value()))
             .at(checkpoint);
     }
-    static Json write_map(const Map& map, const Layout<D>* previous) {
+    static Json write_map(const Map& map, const Layout<D>* previous, bool compact) {
         if (previous == nullptr) return detail::write_map(*map);
         if (map == previous->map()) return "current";
         if (previous->plan() != nullptr && map == previous->plan()->after()) return "next";
-        std::optional<Json> delta = DeltaCodec<D>::write(*previous->map(), *map);
+        std::optional<Json> delta = detail::write_delta(*previous->map(), *map, compact);
         return delta ? Json::object({{"delta", std::move(*delta)}}) : detail::write_map(*map);
     }
 
@@ -98,9 +99,10 @@ private:
 
 template <Savable D>
 struct DeltaCodec<Layout<D>> {
-    static std::optional<Json> write(const Layout<D>& before, const Layout<D>& after) {
+    static std::optional<Json> write(const Layout<D>& before, const Layout<D>& after,
+                                     bool compact = false) {
         Json json = Json::object({{"format", format_version}});
-        Codec<Layout<D>>::write(after, json, &before);
+        Codec<Layout<D>>::write(after, json, &before, compact);
         json["fingerprint"] = detail::hex_word(after.fingerprint());
         return json;
     }

@@ -27,9 +27,15 @@ struct ChangeRule<Layout<D>> {
         }
     }
 
-    static void check_roll_back(const Layout<D>& old, const Layout<D>& since,
-                                const Layout<D>& newest) {
-        if (since.plan() == nullptr || is_same(old, newest)) return;
+    static void check_roll_back(const Layout<D>& old, const Layout<D>* since,
+                                const Layout<D>* newest) {
+        if (newest != nullptr && is_same(old, *newest)) return;
+        if (since == nullptr && newest == nullptr) {
+            detail::fail(ErrorCode::store_damaged,
+                         "a damaged version may have moved rows, so a layout cannot be rolled back "
+                         "over it; work out where the rows are, and use restore");
+        }
+        if (since == nullptr || since->plan() == nullptr) return;
         detail::fail(ErrorCode::migration_running,
                      "a roll back moves no rows, so it cannot cross a migration; use abort for one "
                      "that is running, or migrate to the old map");

@@ -16,6 +16,7 @@
 #include "shardring/core/editable.hpp"
 #include "shardring/core/forwarding.hpp"
 #include "shardring/core/owned_key.hpp"
+#include "shardring/core/remembered.hpp"
 #include "shardring/placement/parts/entry_pages.hpp"
 #include "shardring/placement/range/key_order.hpp"
 
@@ -250,14 +251,19 @@ public:
         Editable<Directory, Node, NodeOrder::by_id>::replace(std::move(node));
     }
 
-    /// Of ids, zones, entries and the fallback. Its cost does not grow with the entries.
+    /// Of ids, zones, entries and the fallback. After a change of entries alone, it takes
+    /// constant time.
     [[nodiscard]] std::uint64_t fingerprint() const
         requires(!has_fallback || Fingerprinted<Fallback>)
     {
-        detail::Fingerprint result;
-        this->roster().add_ids_and_zones(result.add(kind));
+        detail::Fingerprint result(members_fingerprint_.get([this] {
+            detail::Fingerprint start;
+            this->roster().add_ids_and_zones(start.add(kind));
+            return start.value();
+        }));
         result.add(count_).add(checksum_);
-        if constexpr (has_fallback) result.add(fallback_->fingerprint());
+        if constexpr (has_fallback)
+            result.add(fallback_fingerprint_.get([this] { return fallback_->fingerprint(); }));
         return result.value();
     }
 
@@ -400,6 +406,8 @@ private:
         const detail::SharedArray<NodeIndex> shared(std::move(places));
         relabel(members);
         place_of_borrowed_ = shared;
+        members_fingerprint_ = {};
+        if (fallback != fallback_) fallback_fingerprint_ = {};
         fallback_ = std::move(fallback);
     }
 
@@ -447,6 +455,8 @@ private:
     Membership<Node> borrowed_;
     /// For each of the fallback's `nodes()`, its place in ours.
     detail::SharedArray<NodeIndex> place_of_borrowed_;
+    detail::Remembered members_fingerprint_;
+    detail::Remembered fallback_fingerprint_;
 };
 
 namespace detail {

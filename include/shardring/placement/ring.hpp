@@ -46,18 +46,18 @@ public:
 
     Ring() : Ring(RingOptions{}) {}
 
-    explicit Ring(RingOptions options, const Hasher& hasher = {})
-        : Continuum<Node, Hasher>(hasher),
+    explicit Ring(RingOptions options, const Hasher& key_hasher = {})
+        : Continuum<Node, Hasher>(key_hasher),
           vnodes_(detail::checked_count(options.vnodes, limits::points, "vnodes")) {}
 
-    Ring(std::initializer_list<Member<Node>> members, RingOptions options = {},
-         const Hasher& hasher = {})
-        : Ring(std::span(members), options, hasher) {}
+    Ring(std::initializer_list<Member<Node>> list, RingOptions options = {},
+         const Hasher& key_hasher = {})
+        : Ring(std::span(list), options, key_hasher) {}
 
     template <MemberRange<Node> Range>
-    explicit Ring(Range&& members, RingOptions options = {}, const Hasher& hasher = {})
-        : Ring(options, hasher) {
-        this->commit(detail::collect_members<Node>(members));
+    explicit Ring(Range&& list, RingOptions options = {}, const Hasher& key_hasher = {})
+        : Ring(options, key_hasher) {
+        this->commit(detail::collect_members<Node>(list));
     }
 
     // Lookups. None of them locks or writes.
@@ -131,18 +131,18 @@ public:
     using Changes::set_members;
 
     /// Adds a node at explicit positions (tokens). Its weight then only says what reports expect.
-    void add_at(Member<Node> member, std::span<const hash_type> positions) {
-        if (positions.empty()) {
+    void add_at(Member<Node> member, std::span<const hash_type> tokens) {
+        if (tokens.empty()) {
             detail::fail(ErrorCode::bad_argument, "node ",
                          detail::quote(shardring::node_id(member.node)), " is given no position");
         }
-        detail::check_limit(positions.size(), limits::points, "points");
-        member.options.positions.assign(positions.begin(), positions.end());
+        detail::check_limit(tokens.size(), limits::points, "points");
+        member.options.positions.assign(tokens.begin(), tokens.end());
         this->add(std::move(member));
     }
 
-    void add_at(Member<Node> member, std::initializer_list<hash_type> positions) {
-        add_at(std::move(member), std::span(positions));
+    void add_at(Member<Node> member, std::initializer_list<hash_type> tokens) {
+        add_at(std::move(member), std::span(tokens));
     }
 
     [[nodiscard]] RingOptions options() const noexcept { return {vnodes_}; }

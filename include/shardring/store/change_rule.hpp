@@ -6,8 +6,8 @@ namespace shardring {
 
 /// Specialise it to refuse some changes to a kind of shared map, by throwing from
 /// `static void check_update(const D& before, const D& after)`, or from
-/// `static void check_roll_back(const D& old, const D& since, const D& newest)`, which is called
-/// for each version from the old one on.
+/// `static void check_roll_back(const D& old, const D* since, const D* newest)`. That is called
+/// for each version from the old one on; a version that cannot be read is nullptr.
 template <class D>
 struct ChangeRule {};
 
@@ -15,6 +15,7 @@ template <class D>
 concept ChecksUpdates = requires(const D& map) { ChangeRule<D>::check_update(map, map); };
 
 template <class D>
-concept ChecksRollBacks = requires(const D& map) { ChangeRule<D>::check_roll_back(map, map, map); };
+concept ChecksRollBacks =
+    requires(const D& map) { ChangeRule<D>::check_roll_back(map, &map, &map); };
 
 }  // namespace shardring

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -7,6 +8,7 @@
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "shardring/store/attempt.hpp"
 #include "shardring/store/files.hpp"
@@ -27,12 +29,15 @@ public:
     }
 
     [[nodiscard]] std::uint64_t newest() override {
-        // Versions have no gaps, so a doubling search does without a listing.
-        std::uint64_t found = 0;
-        std::uint64_t step = 1;
-        for (; exists(folder(found + step)); step *= 2) found += step;
-        for (step /= 2; step > 0; step /= 2) found += exists(folder(found + step)) ? step : 0;
-        return found;
+        // A listing, since a search would take a missing folder for the end.
+        const std::vector<std::uint64_t> found = versions();
+        return found.empty() ? 0 : *std::max_element(found.begin(), found.end());
+    }
+
+    [[nodiscard]] std::uint64_t oldest_version() override {
+        if (!exists(directory_ / "oldest")) return 1;
+        const Json json = detail::parse_json(detail::read_file(directory_ / "oldest", 100));
+        return JsonView(json, "the store's file \"oldest\"").integer<std::uint64_t>();
     }
 
     [[nodiscard]] std::string read(std::uint64_t version, Part part) override {
@@ -47,10 +52,52 @@ public:
     }
 
     [[nodiscard]] bool publish(std::uint64_t expected, const Parts& parts) override {
-        if (newest() != expected) return false;
+        return newest() == expected && add(expected + 1, parts);
+    }
+
+    [[nodiscard]] bool start_again_at(std::uint64_t version, const Parts& parts) override {
+        if (newest() >= version || !add(version, parts)) return false;
+        mark_oldest(version);
+        return true;
+    }
+
+    void delete_before(std::uint64_t version) override {
+        mark_oldest(version);
+        for (const std::uint64_t old : versions()) {
+            if (old >= version) continue;
+            // In one step, since a late publisher could rename onto a folder that is half gone.
+            const detail::Draft trash(folder(old));
+            std::error_code error;
+            std::filesystem::rename(folder(old), trash.path(), error);
+            if (error && exists(folder(old))) detail::fail_file("delete", folder(old), error);
+        }
+    }
+
+private:
+    [[nodiscard]] std::vector<std::uint64_t> versions() const {
+        std::vector<std::uint64_t> found;
+        std::error_code error;
+        for (std::filesystem::directory_iterator entry(directory_, error), end;
+             !error && entry != end; entry.increment(error)) {
+            if (const auto version =
+                    detail::parse_integer<std::uint64_t>(entry->path().filename().string()))
+                found.push_back(*version);
+        }
+        if (error) refuse_unreachable(error);
+        return found;
+    }
+
+    void mark_oldest(std::uint64_t version) {
+        if (oldest_version() < version)
+            or_unavailable([&] {
+                detail::replace_file(directory_ / "oldest", detail::concat("\"", version, "\"\n"));
+            });
+    }
+
+    bool add(std::uint64_t version, const Parts& parts) {
         bool won = false;
         or_unavailable([&] {
-            const std::filesystem::path target = folder(expected + 1);
+            const std::filesystem::path target = folder(version);
             const detail::Draft draft(target);
             std::error_code error;
             std::filesystem::create_directory(draft.path(), error);
@@ -64,12 +111,14 @@ public:
             std::filesystem::rename(draft.path(), target, error);
             if (error && !exists(target)) detail::fail_file("create", target, error);
             detail::sync_directory(directory_);
-            won = !error;
+            // NFS can report failure for a rename that it made.
+            won = !error || !exists(draft.path());
         });
+        if (won && oldest_version() > version)
+            detail::fail(ErrorCode::store_unavailable, "version ", version,
+                         " was deleted while it was being published; read the store again");
         return won;
     }
-
-private:
     [[nodiscard]] std::filesystem::path folder(std::uint64_t version) const {
         return directory_ / detail::concat(version);
     }
@@ -82,6 +131,10 @@ private:
         std::error_code error;
         if (std::filesystem::exists(path, error)) return true;
         if (!error && std::filesystem::is_directory(directory_, error)) return false;
+        refuse_unreachable(error);
+    }
+
+    [[noreturn]] void refuse_unreachable(std::error_code error) const {
         detail::fail(ErrorCode::store_unavailable, "cannot reach the store in ",
                      detail::quote(directory_.string()), ": ",
                      error ? error.message() : "not a directory");

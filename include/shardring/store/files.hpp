@@ -16,6 +16,8 @@
 #if defined(_WIN32)
 #include <io.h>
 #else
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #endif
 
@@ -41,11 +43,28 @@ inline File open_file(const std::filesystem::path& path, bool write) {
 }
 inline bool sync_file(std::FILE* file) { return _commit(_fileno(file)) == 0; }
 inline void sync_directory(const std::filesystem::path& /*path*/) {}
+inline bool copy_owner(const std::filesystem::path& /*from*/, const std::filesystem::path& /*to*/) {
+    return true;
+}
 #else
 inline File open_file(const std::filesystem::path& path, bool write) {
     return File(std::fopen(path.c_str(), write ? "wb" : "rb"));
 }
-inline bool sync_file(std::FILE* file) { return ::fsync(::fileno(file)) == 0; }
+inline bool sync_file(std::FILE* file) {
+#if defined(F_FULLFSYNC)
+    // On macOS, fsync leaves the bytes in the drive's cache. Not every file system has this.
+    if (::fcntl(::fileno(file), F_FULLFSYNC) == 0) return true;
+#endif
+    return ::fsync(::fileno(file)) == 0;
+}
+
+/// Only root may give a file away, so others keep at least its group.
+inline bool copy_owner(const std::filesystem::path& from, const std::filesystem::path& to) {
+    struct stat old {};
+    return ::stat(from.c_str(), &old) == 0 &&
+           (::chown(to.c_str(), old.st_uid, old.st_gid) == 0 ||
+            ::chown(to.c_str(), static_cast<uid_t>(-1), old.st_gid) == 0);
+}
 
 /// Makes the names in a directory durable.
 inline void sync_directory(const std::filesystem::path& path) {
@@ -106,11 +125,15 @@ private:
 };
 
 /// Whatever happens meanwhile, `path` holds the old text or the new. A link stays a link, and
-/// the file keeps its permissions.
+/// the file keeps its permissions, owner and group as far as we may set them.
 inline void replace_file(const std::filesystem::path& path, std::string_view text) {
     namespace fs = std::filesystem;
     std::error_code error;
-    const fs::path target = fs::weakly_canonical(path, error);
+    fs::path linked = path;
+    // By hand, since `weakly_canonical` stops at a link whose target is missing.
+    for (int hops = 0; hops < 40 && fs::is_symlink(linked, error); ++hops)
+        linked = linked.parent_path() / fs::read_symlink(linked, error);
+    const fs::path target = fs::weakly_canonical(linked, error);
     if (error) fail_file("write", path, error);
     const fs::file_status old = fs::status(target, error);
     if (fs::exists(old) && !fs::is_regular_file(old))
@@ -118,9 +141,14 @@ inline void replace_file(const std::filesystem::path& path, std::string_view tex
              ": it is not a regular file");
     const Draft draft(target);
     write_file(draft.path(), text);
-    if (fs::exists(old)) fs::permissions(draft.path(), old.permissions(), error);
+    if (fs::exists(old)) {
+        copy_owner(target, draft.path());
+        fs::permissions(draft.path(), old.permissions(), error);
+    }
     fs::rename(draft.path(), target, error);
-    if (error) fail_file("replace", path, error);
+    // NFS can report failure for a rename that it made.
+    if (std::error_code unknown; error && (fs::exists(draft.path(), unknown) || unknown))
+        fail_file("replace", path, error);
     sync_directory(target.parent_path());
 }
 

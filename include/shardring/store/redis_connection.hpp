@@ -1,9 +1,11 @@
 #pragma once
 
+#include <fcntl.h>
 #include <hiredis/hiredis.h>
+#include <poll.h>
 #include <sys/socket.h>
-#include <sys/time.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
@@ -17,11 +19,13 @@
 #include <vector>
 
 #include "shardring/core/error.hpp"
+#include "shardring/store/per_process.hpp"
 
 // Needs hiredis and POSIX sockets.
 namespace shardring {
 
 struct RedisAddress {
+    /// A name, an address, or the path of a Unix socket if it starts with a slash.
     std::string host = "127.0.0.1";
     std::uint16_t port = 6379;
     /// Empty for none.
@@ -29,6 +33,7 @@ struct RedisAddress {
     std::string password{};
     /// For connecting, and for each read and write.
     std::chrono::milliseconds timeout{2000};
+    std::uint32_t database = 0;
 };
 
 struct RedisReply {
@@ -36,32 +41,91 @@ struct RedisReply {
     std::optional<std::string> text;
     std::int64_t integer = 0;
     std::vector<RedisReply> items;
+    /// `text` is the server's error.
+    bool is_error = false;
 };
 
-/// One connection, opened on demand and again after a failure. Every failure, error replies
-/// included, is `ErrorCode::store_unavailable`. Not thread-safe.
+/// Commands to send together. Each argument travels as bytes, whatever it holds.
+class RedisPipeline {
+public:
+    void add(const std::vector<std::string_view>& arguments) {
+        starts_.clear();
+        sizes_.clear();
+        for (const std::string_view argument : arguments) {
+            starts_.push_back(argument.empty() ? "" : argument.data());
+            sizes_.push_back(argument.size());
+        }
+        sds formatted = nullptr;
+        const auto size = redisFormatSdsCommandArgv(&formatted, static_cast<int>(starts_.size()),
+                                                    starts_.data(), sizes_.data());
+        const std::unique_ptr<char, void (*)(sds)> held(formatted, redisFreeSdsCommand);
+        if (size < 0) detail::fail(ErrorCode::limit_exceeded, "a Redis command is too large");
+        bytes_.append(formatted, static_cast<std::size_t>(size));
+        ++count_;
+    }
+
+    [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
+    [[nodiscard]] std::size_t size() const noexcept { return count_; }
+
+private:
+    std::string bytes_;
+    std::size_t count_ = 0;
+    std::vector<const char*> starts_;
+    std::vector<std::size_t> sizes_;
+};
+
+/// One connection, opened on demand, and again after a failure or in a forked child. Every failure
+/// is `ErrorCode::store_unavailable`. A command is never sent twice. Not thread-safe.
 class RedisConnection {
 public:
     explicit RedisConnection(RedisAddress address) : address_(std::move(address)) {}
 
-    /// Each argument travels as bytes, whatever it holds. A command is never sent twice.
+    /// An error reply is a failure too.
     RedisReply command(const std::vector<std::string_view>& arguments) {
-        if (context_ && closed_by_peer()) context_.reset();
+        open();
+        return exchange_one(arguments);
+    }
+
+    /// One reply for each command, error replies included.
+    std::vector<RedisReply> send(const RedisPipeline& pipeline) {
+        open();
+        return exchange(pipeline);
+    }
+
+    /// Connects if it must. After a failure here, nothing was sent.
+    void open() {
+        if (context_ && (forks_ != detail::fork_count() || closed_by_peer())) context_.reset();
         if (!context_) connect();
-        return exchange(arguments);
+    }
+
+    [[nodiscard]] std::string name() const {
+        return detail::concat("Redis at ", detail::printable(address_.host),
+                              is_socket() ? "" : detail::concat(":", address_.port));
+    }
+
+    /// For an error reply.
+    [[noreturn]] void refuse(const std::string& error) const {
+        if (error.starts_with("MOVED ") || error.starts_with("CLUSTERDOWN") ||
+            error.find("cluster") != std::string::npos)
+            detail::fail(
+                ErrorCode::unsupported, name(),
+                " is a node of a Redis Cluster, which is not supported; use a standalone server (",
+                detail::printable(error), ")");
+        detail::fail(ErrorCode::store_unavailable, name(), ": ", detail::printable(error));
     }
 
 private:
     struct Free {
         void operator()(redisContext* context) const { redisFree(context); }
         void operator()(redisReply* reply) const { freeReplyObject(reply); }
-        void operator()(char* command) const { redisFreeCommand(command); }
     };
 
+    [[nodiscard]] bool is_socket() const { return address_.host.starts_with('/'); }
+
     [[noreturn]] void give_up(const std::string& cause) {
+        const std::string message = detail::concat(name(), ": ", cause);
         context_.reset();
-        detail::fail(ErrorCode::store_unavailable, "Redis at ", address_.host, ":", address_.port,
-                     ": ", cause);
+        detail::fail(ErrorCode::store_unavailable, message);
     }
 
     /// The server may have restarted while we were idle.
@@ -74,53 +138,92 @@ private:
         const auto milliseconds = address_.timeout.count();
         const timeval timeout{static_cast<time_t>(milliseconds / 1000),
                               static_cast<suseconds_t>(milliseconds % 1000 * 1000)};
-        context_.reset(redisConnectWithTimeout(address_.host.c_str(), address_.port, timeout));
+        forks_ = detail::fork_count();
+        context_.reset(
+            is_socket() ? redisConnectUnixWithTimeout(address_.host.c_str(), timeout)
+                        : redisConnectWithTimeout(address_.host.c_str(), address_.port, timeout));
         if (!context_) give_up("out of memory");
-        if (context_->err != 0 || redisSetTimeout(context_.get(), timeout) != REDIS_OK)
-            give_up(context_->errstr);
+        if (context_->err != 0) give_up(context_->errstr);
+        ::fcntl(context_->fd, F_SETFD, FD_CLOEXEC);
         if (!address_.user.empty()) {
-            exchange({"AUTH", address_.user, address_.password});
+            exchange_one({"AUTH", address_.user, address_.password});
         } else if (!address_.password.empty()) {
-            exchange({"AUTH", address_.password});
+            exchange_one({"AUTH", address_.password});
+        }
+        if (address_.database != 0) exchange_one({"SELECT", detail::concat(address_.database)});
+    }
+
+    RedisReply exchange_one(const std::vector<std::string_view>& arguments) {
+        RedisPipeline pipeline;
+        pipeline.add(arguments);
+        RedisReply reply = std::move(exchange(pipeline).front());
+        if (!reply.is_error) return reply;
+        context_.reset();
+        refuse(*reply.text);
+    }
+
+    /// To a deadline, so that signals cannot put the timeout off.
+    void wait_for(short event) {
+        using std::chrono::steady_clock;
+        const auto deadline = steady_clock::now() + address_.timeout;
+        for (pollfd socket{context_->fd, event, 0};;) {
+            const auto left =
+                std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_clock::now())
+                    .count();
+            const bool unlimited = address_.timeout.count() == 0;
+            if (left <= 0 && !unlimited)
+                give_up(detail::concat("timeout after ", address_.timeout.count(), " ms"));
+            if (::poll(&socket, 1, unlimited || left > 60'000 ? 60'000 : static_cast<int>(left)) >
+                0)
+                return;
         }
     }
 
-    RedisReply exchange(const std::vector<std::string_view>& arguments) {
-        std::vector<const char*> starts;
-        std::vector<std::size_t> sizes;
-        for (const std::string_view argument : arguments) {
-            starts.push_back(argument.empty() ? "" : argument.data());
-            sizes.push_back(argument.size());
-        }
-        char* formatted = nullptr;
-        const auto size = redisFormatCommandArgv(&formatted, static_cast<int>(starts.size()),
-                                                 starts.data(), sizes.data());
-        const std::unique_ptr<char, Free> request(formatted);
-        if (size < 0) give_up("out of memory");
-        // Not through hiredis, whose write would raise SIGPIPE if the server died meanwhile.
-        for (std::string_view rest(formatted, static_cast<std::size_t>(size)); !rest.empty();) {
-            const auto sent = ::send(context_->fd, rest.data(), rest.size(), MSG_NOSIGNAL);
-            if (sent < 0 && errno != EINTR) give_up(std::generic_category().message(errno));
-            rest.remove_prefix(sent < 0 ? 0 : static_cast<std::size_t>(sent));
-        }
-        void* received = nullptr;
-        if (redisGetReply(context_.get(), &received) != REDIS_OK) give_up(context_->errstr);
-        const std::unique_ptr<redisReply, Free> reply(static_cast<redisReply*>(received));
-        return convert(*reply);
+    /// Returns the bytes that moved.
+    std::size_t checked(ssize_t result) {
+        if (result < 0 && errno != EAGAIN && errno != EINTR)
+            give_up(std::generic_category().message(errno));
+        return result < 0 ? 0 : static_cast<std::size_t>(result);
     }
 
-    RedisReply convert(const redisReply& reply) {
-        RedisReply result;
+    // Not through hiredis's own reads and writes, which raise SIGPIPE and restart their timeouts.
+    std::vector<RedisReply> exchange(const RedisPipeline& pipeline) {
+        for (std::string_view rest = pipeline.bytes(); !rest.empty();) {
+            rest.remove_prefix(checked(
+                ::send(context_->fd, rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT)));
+            if (!rest.empty()) wait_for(POLLOUT);
+        }
+        std::vector<RedisReply> replies;
+        std::array<char, 16384> block;
+        while (replies.size() < pipeline.size()) {
+            void* received = nullptr;
+            if (redisReaderGetReply(context_->reader, &received) != REDIS_OK)
+                give_up(context_->reader->errstr);
+            if (const std::unique_ptr<redisReply, Free> reply{static_cast<redisReply*>(received)}) {
+                convert(*reply, replies.emplace_back());
+                continue;
+            }
+            wait_for(POLLIN);
+            const ssize_t count = ::recv(context_->fd, block.data(), block.size(), MSG_DONTWAIT);
+            if (count == 0) give_up("the server closed the connection");
+            if (redisReaderFeed(context_->reader, block.data(), checked(count)) != REDIS_OK)
+                give_up("out of memory");
+        }
+        return replies;
+    }
+
+    static void convert(const redisReply& reply, RedisReply& result) {
         result.integer = reply.integer;
+        result.is_error = reply.type == REDIS_REPLY_ERROR;
         if (reply.str != nullptr) result.text.emplace(reply.str, reply.len);
-        if (reply.type == REDIS_REPLY_ERROR) give_up(result.text.value_or(""));
+        result.items.resize(reply.elements);
         for (std::size_t i = 0; i < reply.elements; ++i)
-            result.items.push_back(convert(*reply.element[i]));
-        return result;
+            convert(*reply.element[i], result.items[i]);
     }
 
     RedisAddress address_;
     std::unique_ptr<redisContext, Free> context_;
+    std::uint64_t forks_ = 0;
 };
 
 }  // namespace shardring

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -18,16 +19,13 @@ namespace shardring {
 class RedisStore final : public Store {
 public:
     explicit RedisStore(RedisAddress address, std::string name = "shardring")
-        : connection_(std::move(address)), name_(std::move(name)) {}
+        : link_([address = std::move(address)](Link*) {
+              return std::unique_ptr<Link>(new Link{RedisConnection(address)});
+          }),
+          name_(std::move(name)) {}
 
-    [[nodiscard]] std::uint64_t newest() override {
-        const std::string text = command({"HGET", name_, "newest"}).text.value_or("0");
-        const auto version = detail::parse_integer<std::uint64_t>(text);
-        if (!version)
-            detail::fail(ErrorCode::bad_format, "the Redis key ", detail::quote(name_),
-                         " has the newest version ", detail::quote(text));
-        return *version;
-    }
+    [[nodiscard]] std::uint64_t newest() override { return number("newest", "0"); }
+    [[nodiscard]] std::uint64_t oldest_version() override { return number("oldest", "1"); }
 
     [[nodiscard]] std::string read(std::uint64_t version, Part part) override {
         auto text = command({"HGET", name_, field(version, static_cast<std::size_t>(part))}).text;
@@ -47,18 +45,52 @@ public:
                    .integer == 1;
     }
 
+    [[nodiscard]] bool start_again_at(std::uint64_t version, const Parts& parts) override {
+        constexpr std::string_view above_all = R"(
+        if tonumber(redis.call('HGET', KEYS[1], 'newest') or 0) >= tonumber(ARGV[1]) then return 0 end
+        redis.call('HSET', KEYS[1], 'newest', ARGV[1], 'oldest', unpack(ARGV))
+        return 1)";
+        return command({"EVAL", above_all, "1", name_, detail::concat(version), field(version, 0),
+                        parts[0], field(version, 1), parts[1], field(version, 2), parts[2]})
+                   .integer == 1;
+    }
+
+    void delete_before(std::uint64_t version) override {
+        constexpr std::string_view drop = R"(
+        local oldest = tonumber(ARGV[1])
+        if tonumber(redis.call('HGET', KEYS[1], 'oldest') or 1) < oldest then redis.call('HSET', KEYS[1], 'oldest', ARGV[1]) end
+        for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
+            if tonumber(string.match(field, '^%d+') or oldest) < oldest then redis.call('HDEL', KEYS[1], field) end
+        end)";
+        command({"EVAL", drop, "1", name_, detail::concat(version)});
+    }
+
 private:
+    struct Link {
+        RedisConnection connection;
+        std::mutex mutex{};
+    };
+
+    std::uint64_t number(const char* name, const char* absent) {
+        const std::string text = command({"HGET", name_, name}).text.value_or(absent);
+        const auto version = detail::parse_integer<std::uint64_t>(text);
+        if (!version)
+            detail::fail(ErrorCode::bad_format, "the Redis key ", detail::quote(name_), " has the ",
+                         name, " version ", detail::quote(text));
+        return *version;
+    }
+
     static std::string field(std::uint64_t version, std::size_t part) {
         return detail::concat(version, ":", part_names[part]);
     }
 
     RedisReply command(const std::vector<std::string_view>& arguments) {
-        const std::lock_guard lock(mutex_);
-        return connection_.command(arguments);
+        Link& link = link_.get();
+        const std::lock_guard lock(link.mutex);
+        return link.connection.command(arguments);
     }
 
-    std::mutex mutex_;
-    RedisConnection connection_;
+    detail::PerProcess<Link> link_;
     std::string name_;
 };
 

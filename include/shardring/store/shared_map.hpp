@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -27,6 +28,9 @@ struct SharedMapOptions {
     std::shared_ptr<Clock> clock = std::make_shared<Clock>();
     /// A map that is published as deltas is also stored whole this often, for new routers.
     std::uint64_t whole_every = 256;
+    /// Leaves an unchanged list of nodes out of a directory's deltas. Routers of version 0.1 cannot
+    /// read those, so upgrade them first.
+    bool compact_deltas = false;
 };
 
 /// A map that many processes agree on through a store. Thread-safe; copies share the store.
@@ -43,7 +47,7 @@ public:
 
     /// Publishes version 1. False if the store has one already.
     bool create(const D& map, const Note& note) const {
-        return store_->publish(0, {note_text(note), whole_text(map), ""});
+        return store_->publish(0, {note_text(note, map), whole_text(map), ""});
     }
 
     [[nodiscard]] Versioned<D> read() const {
@@ -54,14 +58,36 @@ public:
     }
 
     [[nodiscard]] Versioned<D> read(std::uint64_t version) const {
+        if (const std::uint64_t first = oldest(); version != 0 && version < first)
+            detail::fail(ErrorCode::unknown_version, "version ", version,
+                         " was deleted; the store's oldest is ", first);
         return rebuild(version, nullptr);
     }
 
     /// The newest version if it is newer than `held`, fetched as deltas where there are any.
+    /// `ErrorCode::store_damaged` if the store is behind `held`, or has another map as that
+    /// version.
     [[nodiscard]] std::optional<Versioned<D>> read_after(const Versioned<D>& held) const {
         const std::uint64_t newest = store_->newest();
-        if (newest <= held.version) return std::nullopt;
-        return rebuild(newest, newest - held.version <= options_.whole_every ? &held : nullptr);
+        const bool known = newest >= held.version && store_has(held);
+        if (newest <= held.version && !known) {
+            detail::fail(
+                ErrorCode::store_damaged, "this process holds version ", held.version,
+                ", but the store ",
+                newest < held.version ? detail::concat("has only version ", newest)
+                                      : "has another map as that version",
+                ": it is behind or was reset; wait for it, or restore the right map above version ",
+                held.version);
+        }
+        if (newest == held.version) return std::nullopt;
+        std::optional<Versioned<D>> newer;
+        if (known && newest - held.version <= options_.whole_every) {
+            const auto error = detail::attempt(ErrorCode::store_unavailable,
+                                               [&] { newer = rebuild(newest, &held); });
+            if (error && !detail::is_damage(*error)) detail::raise(*error);
+        }
+        return newer ? std::move(*newer)
+                     : rebuild(newest, nullptr);  // a whole map may lie past the damage
     }
 
     /// Publishes `next` if `base` is still the newest version; nothing if it is not. The fields of
@@ -70,10 +96,12 @@ public:
         const Versioned<D>& base, D next, const Note& note,
         const Json& details = Json::object()) const {
         const std::uint64_t version = base.version + 1;
-        const std::optional<Json> delta = DeltaCodec<D>::write(base.map, next);
+        const std::optional<Json> delta =
+            detail::write_delta(base.map, next, options_.compact_deltas);
         const bool whole = !delta || version % options_.whole_every == 0;
-        if (!store_->publish(base.version, {note_text(note, details), whole ? whole_text(next) : "",
-                                            delta ? within_limit(delta->dump()) : ""}))
+        if (!store_->publish(base.version,
+                             {note_text(note, next, details), whole ? whole_text(next) : "",
+                              delta ? within_limit(delta->dump()) : ""}))
             return std::nullopt;
         return Versioned<D>{version, std::move(next)};
     }
@@ -98,30 +126,57 @@ public:
                      " attempts: others were quicker, or the store has lost versions");
     }
 
-    /// Publishes an old map as a new version. It moves no data.
+    /// Publishes an old map as a new version, even over a damaged one. It moves no data.
     Versioned<D> roll_back(std::uint64_t version, const Note& note) const {
         const Versioned<D> old = read(version);
-        return update(
-            [&](D& map) {
-                if constexpr (ChecksRollBacks<D>) {
-                    Versioned<D> since = old;
-                    for (const std::uint64_t newest = store_->newest();;
-                         since = rebuild(since.version + 1, &since)) {
-                        ChangeRule<D>::check_roll_back(old.map, since.map, map);
-                        if (since.version >= newest) break;
-                    }
-                }
-                map = old.map;
-            },
-            note);
+        for (int attempt = 0; attempt < 1000; ++attempt) {
+            const std::uint64_t newest = store_->newest();
+            if constexpr (ChecksRollBacks<D>) check_roll_back(old, newest);
+            if (store_->publish(newest, {note_text(note, old.map), whole_text(old.map), ""}))
+                return {newest + 1, old.map};
+        }
+        detail::fail(ErrorCode::version_conflict, "could not roll back to version ", version,
+                     ": others were quicker");
+    }
+
+    /// For a store that is damaged or was lost: publishes `map` whole, whatever came before, as a
+    /// version above `above`. Give the highest version that any router or shard has seen.
+    Versioned<D> restore(const D& map, const Note& note, std::uint64_t above = 0) const {
+        const Parts parts{note_text(note, map, Json::object({{"restored", true}})), whole_text(map),
+                          ""};
+        const std::uint64_t newest = store_->newest();
+        if (!(newest >= above ? store_->publish(newest, parts)
+                              : store_->start_again_at(above + 1, parts)))
+            detail::fail(ErrorCode::version_conflict, "another process published after version ",
+                         newest, "; look at it before you restore");
+        return {std::max(newest, above) + 1, map};
+    }
+
+    /// Deletes old versions. It keeps the last `keep`, and those back to the whole map that they
+    /// are built on. Returns the oldest that is left.
+    std::uint64_t prune(std::uint64_t keep) const {
+        if (keep == 0)
+            detail::fail(ErrorCode::bad_argument, "a store must keep at least one version");
+        const std::uint64_t newest = read().version;
+        const std::uint64_t first = oldest();
+        std::uint64_t from = newest - first >= keep ? newest - keep + 1 : first;
+        while (from > first && store_->read(from, Part::map).empty()) --from;
+        static_cast<void>(read(from));  // it must be sound before the rest goes
+        store_->delete_before(from);
+        return from;
     }
 
     /// The first version that the store still has.
-    [[nodiscard]] std::uint64_t oldest() const { return 1; }
+    [[nodiscard]] std::uint64_t oldest() const { return store_->oldest_version(); }
 
-    /// All fields of a version's note.
+    /// All fields of a version's note; none if the note is lost.
     [[nodiscard]] Json note(std::uint64_t version) const {
-        return detail::parse_json(store_->read(version, Part::note));
+        Json json;
+        const auto error = detail::attempt(ErrorCode::store_unavailable, [&] {
+            json = detail::parse_json(store_->read(version, Part::note));
+        });
+        if (error && !detail::is_damage(*error)) detail::raise(*error);
+        return json.is_object() ? json : Json::object();
     }
 
     [[nodiscard]] std::vector<Revision> history(std::uint64_t count = 1000) const {
@@ -130,8 +185,35 @@ public:
     [[nodiscard]] Clock& clock() const noexcept { return *options_.clock; }
 
 private:
-    [[nodiscard]] std::string note_text(const Note& note,
-                                        const Json& details = Json::object()) const {
+    [[nodiscard]] bool store_has(const Versioned<D>& held) const {
+        const Json fields = note(held.version);
+        return !fields.contains("fingerprint") ||
+               fields["fingerprint"] == detail::hex_word(held.map.fingerprint());
+    }
+
+    void check_roll_back(const Versioned<D>& old, std::uint64_t newest) const {
+        const auto try_read = [this](std::uint64_t version, const Versioned<D>* held) {
+            std::optional<Versioned<D>> found;
+            const auto error = detail::attempt(ErrorCode::store_unavailable,
+                                               [&] { found = rebuild(version, held); });
+            if (error && !detail::is_damage(*error)) detail::raise(*error);
+            return found;
+        };
+        const std::optional<Versioned<D>> last = try_read(newest, nullptr);
+        std::optional<Versioned<D>> since = old;
+        for (std::uint64_t version = old.version; version <= newest; ++version) {
+            since = try_read(version, since ? &*since : nullptr);
+            ChangeRule<D>::check_roll_back(old.map, since ? &since->map : nullptr,
+                                           last ? &last->map : nullptr);
+        }
+        if constexpr (ChecksUpdates<D>) {
+            if (last) ChangeRule<D>::check_update(last->map, old.map);
+        }
+    }
+
+    [[nodiscard]] std::string note_text(const Note& note, const D& map,
+                                        Json details = Json::object()) const {
+        details["fingerprint"] = detail::hex_word(map.fingerprint());
         return detail::write_note(note, clock().wall(), details);
     }
     [[nodiscard]] std::string whole_text(const D& map) const {
@@ -148,25 +230,36 @@ private:
     [[nodiscard]] Versioned<D> rebuild(std::uint64_t version, const Versioned<D>* held) const {
         std::vector<std::string> deltas;
         std::optional<D> map;
-        for (std::uint64_t at = version; !map; --at) {
-            if (held != nullptr && at == held->version) {
-                map = held->map;
-                break;
-            }
-            std::string delta = store_->read(at, Part::delta);
-            const std::string whole =
-                held != nullptr && !delta.empty() ? "" : store_->read(at, Part::map);
-            if (whole.empty() && !delta.empty()) {
+        std::uint64_t at = version;
+        const auto error = detail::attempt(ErrorCode::store_unavailable, [&] {
+            for (; held == nullptr || at != held->version; --at) {
+                std::string delta = store_->read(at, Part::delta);
+                const std::string whole =
+                    held != nullptr && !delta.empty() ? "" : store_->read(at, Part::map);
+                if (!whole.empty() || delta.empty()) {
+                    map = from_json_text<D>(whole, options_.load);
+                    break;
+                }
                 deltas.push_back(within_limit(std::move(delta)));
-            } else {
-                map = from_json_text<D>(whole, options_.load);
             }
-        }
-        for (; !deltas.empty(); deltas.pop_back()) {
-            map = DeltaCodec<D>::read(*map, JsonView(detail::parse_json(deltas.back())),
-                                      options_.load);
-        }
-        return {version, std::move(*map)};
+            if (!map) map = held->map;
+            for (; !deltas.empty(); deltas.pop_back()) {
+                ++at;
+                map = DeltaCodec<D>::read(*map, JsonView(detail::parse_json(deltas.back())),
+                                          options_.load);
+            }
+        });
+        if (!error) return {version, std::move(*map)};
+        if (!detail::is_damage(*error) || (error->code() == ErrorCode::unknown_version &&
+                                           at == version && (at == 0 || at > store_->newest())))
+            detail::raise(*error);
+        detail::fail(
+            error->code() == ErrorCode::bad_format ? ErrorCode::bad_format
+                                                   : ErrorCode::store_damaged,
+            "version ", at,
+            at == version ? "" : detail::concat(", which version ", version, " is built on,"),
+            " cannot be read: ", error->cause(),
+            "; if it is damaged, roll_back to a sound version or restore a map");
     }
 
     std::shared_ptr<Store> store_;

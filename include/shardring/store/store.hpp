@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -7,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "shardring/store/attempt.hpp"
 #include "shardring/store/clock.hpp"
 #include "shardring/store/json/document.hpp"
 
@@ -32,6 +34,15 @@ inline constexpr std::array<std::string_view, 3> part_names{"note", "map", "delt
 /// The text of each `Part`; empty for one that is absent.
 using Parts = std::array<std::string, 3>;
 
+namespace detail {
+
+[[nodiscard]] inline bool is_damage(const Error& error) {
+    return error.code() == ErrorCode::bad_format || error.code() == ErrorCode::unknown_version ||
+           error.code() == ErrorCode::store_damaged;
+}
+
+}  // namespace detail
+
 /// Versions 1, 2, 3 and so on of one map; none ever changes. Implementations are thread-safe, and
 /// report an outage as `ErrorCode::store_unavailable`.
 class Store {
@@ -48,18 +59,40 @@ public:
     /// error, the version may or may not have been added.
     [[nodiscard]] virtual bool publish(std::uint64_t expected, const Parts& parts) = 0;
 
-    /// The last `count` versions, oldest first.
+    // The next three are optional. Version 0.1 cannot read a store after the last two.
+
+    /// The first version that was not deleted on purpose.
+    [[nodiscard]] virtual std::uint64_t oldest_version() { return 1; }
+
+    /// First makes `version` the oldest, and then deletes those before it.
+    virtual void delete_before(std::uint64_t /*version*/) {
+        detail::fail(ErrorCode::unsupported, "this store cannot delete old versions");
+    }
+
+    /// Adds `version` as both the newest and the oldest; false if the store has reached it.
+    [[nodiscard]] virtual bool start_again_at(std::uint64_t /*version*/, const Parts& /*parts*/) {
+        detail::fail(ErrorCode::unsupported, "this store cannot skip versions");
+    }
+
+    /// The last `count` versions, oldest first. One whose note is lost says so as its reason.
     [[nodiscard]] std::vector<Revision> history(std::uint64_t count = 1000) {
         std::vector<Revision> revisions;
         const std::uint64_t last = newest();
-        for (std::uint64_t version = last > count ? last - count + 1 : 1; version <= last;
-             ++version) {
-            const Json json = detail::parse_json(read(version, Part::note));
-            const JsonView note(json);
-            detail::check_format(note);
-            revisions.push_back(
-                {version, note["author"].text(), note["reason"].text(),
-                 WallTime(std::chrono::milliseconds(note["time"].integer<std::int64_t>()))});
+        for (std::uint64_t version =
+                 std::max(oldest_version(), last > count ? last - count + 1 : 1);
+             version <= last; ++version) {
+            const auto error = detail::attempt(ErrorCode::store_unavailable, [&] {
+                const Json json = detail::parse_json(read(version, Part::note));
+                const JsonView note(json);
+                detail::check_format(note);
+                revisions.push_back(
+                    {version, note["author"].text(), note["reason"].text(),
+                     WallTime(std::chrono::milliseconds(note["time"].integer<std::int64_t>()))});
+            });
+            if (error && !detail::is_damage(*error)) detail::raise(*error);
+            if (error)
+                revisions.push_back(
+                    {version, "", detail::concat("(damaged: ", error->cause(), ")"), {}});
         }
         return revisions;
     }

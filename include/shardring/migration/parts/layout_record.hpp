@@ -167,7 +167,8 @@ private:
             signed_up = signed_up || note.contains("new_key");
             if (note.contains("interrupts")) {
                 interrupted_ = true;
-            } else if (note.contains("migration") ||
+            } else if (note.contains("migration") || !note.contains("reason") ||
+                       note.contains("restored") ||
                        is_unjournaled_step(JsonView(note)["reason"].text())) {
                 superseded_ = true;
             }

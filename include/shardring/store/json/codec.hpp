@@ -73,4 +73,19 @@ struct DeltaCodec {
     }
 };
 
+namespace detail {
+
+/// A codec that can make a smaller delta of format 2 takes a third argument.
+template <class D>
+[[nodiscard]] std::optional<Json> write_delta(const D& before, const D& after,
+                                              [[maybe_unused]] bool compact) {
+    if constexpr (requires { DeltaCodec<D>::write(before, after, compact); }) {
+        return DeltaCodec<D>::write(before, after, compact);
+    } else {
+        return DeltaCodec<D>::write(before, after);
+    }
+}
+
+}  // namespace detail
+
 }  // namespace shardring

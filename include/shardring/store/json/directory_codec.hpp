@@ -73,23 +73,28 @@ private:
     }
 };
 
-/// The members, the fallback if it changed, and the changed entries.
+/// The members, the fallback if it changed, and the changed entries. A compact one leaves out
+/// members that did not change.
 template <DirectoryKey Key, ShardNode Node, FallbackFor<Key, Node> Fallback>
     requires SavableKey<Key>
 struct DeltaCodec<Directory<Key, Node, Fallback>> {
     using D = Directory<Key, Node, Fallback>;
 
-    static std::optional<Json> write(const D& before, const D& after) {
+    static std::optional<Json> write(const D& before, const D& after, bool compact = false) {
         const std::vector<Key> keys = before.differing_keys(after);
         if (keys.size() > after.entry_count() / 2 + 16) return std::nullopt;
-        Json delta = Json::object({{"format", format_version},
-                                   {"kind", "directory_delta"},
-                                   {"nodes", detail::write_nodes(after.roster())},
-                                   {"changes", Json::array()}});
+        Json delta = Json::object({{"format", format_version}, {"kind", "directory_delta"}});
+        if (compact && before.roster() == after.roster()) {
+            delta["format"] = 2;
+        } else {
+            delta["nodes"] = detail::write_nodes(after.roster());
+        }
+        delta["changes"] = Json::array();
         if constexpr (D::has_fallback) {
             // Whole text, since equal placement may still hide other weights or options.
-            if (Json fallback = detail::write_map(after.fallback());
-                fallback != detail::write_map(before.fallback())) {
+            const bool shared = before.inner() == after.inner();
+            if (Json fallback = shared ? Json() : detail::write_map(after.fallback());
+                !shared && fallback != detail::write_map(before.fallback())) {
                 if (keeps_a_node_that_left_the_fallback(before, after)) return std::nullopt;
                 delta["fallback"] = std::move(fallback);
             }
@@ -115,7 +120,7 @@ struct DeltaCodec<Directory<Key, Node, Fallback>> {
             if (const auto fallback = delta.find("fallback"))
                 map.set_fallback(detail::read_map<Fallback>(*fallback, options));
         }
-        map.set_members(detail::read_nodes(delta, options));
+        if (delta.find("nodes")) map.set_members(detail::read_nodes(delta, options));
         delta["changes"].for_each([&](JsonView change) {
             if (!change["node"].json().is_null())
                 map.assign(KeyCodec<Key>::read(change["key"]), detail::read_id(change["node"]));

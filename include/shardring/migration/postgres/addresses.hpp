@@ -1,0 +1,31 @@
+#pragma once
+
+#include <concepts>
+#include <map>
+#include <string>
+#include <type_traits>
+
+#include "shardring/core/node.hpp"
+
+namespace shardring {
+
+/// Each node's id, and the libpq URL or connection string of its database. PostgreSQL 14 or later.
+using PostgresAddresses = std::map<std::string, std::string>;
+
+/// What the map places: a tenant column's value as text, or as an integer.
+template <class Key>
+concept TenantKey = std::same_as<Key, std::string> || detail::Integer<Key>;
+
+namespace detail {
+
+template <class Shards, class Node>
+[[nodiscard]] auto& postgres_entry(Shards& shards, const Node& node) {
+    const std::string id = id_from<std::conditional_t<ShardNode<Node>, Node, std::string>>(node);
+    const auto found = shards.find(id);
+    if (found == shards.end())
+        fail(ErrorCode::unknown_node, "node ", quote(id), " has no PostgreSQL address");
+    return *found;
+}
+
+}  // namespace detail
+}  // namespace shardring

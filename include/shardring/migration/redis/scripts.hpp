@@ -1,0 +1,92 @@
+#pragma once
+
+#include <string_view>
+
+// The shard's half of the protocol, in Lua. Redis runs each script as one step. A shard keeps its
+// `ShardGuard` and its node's id in the hash "shardring:guard", and the noted keys in the set
+// "shardring:noted". Every script takes the node's id first, and answers with a word and a result.
+namespace shardring::detail::redis_scripts {
+
+inline constexpr std::string_view reserved_prefix = "shardring:";
+
+/// Lets a script run on a server that is at `maxmemory`.
+inline constexpr std::string_view even_when_full = "#!lua flags=allow-oom\n";
+inline constexpr std::string_view only_with_room = "#!lua\n";
+
+inline constexpr std::string_view enrol = R"(
+local node = redis.call('HGET', 'shardring:guard', 'node')
+if node and node ~= ARGV[1] then return {'other', node} end
+if not node then
+    redis.call('DEL', 'shardring:noted')
+    redis.call('HSET', 'shardring:guard', 'node', ARGV[1], 'min_version', ARGV[2], 'epoch', 0,
+               'first', 0, 'last', 0, 'mode', 0, 'noted', 0)
+end
+return {'ok'})";
+
+inline constexpr std::string_view read_guard = R"(
+local node, epoch, min_version, first, last, mode, noted = unpack(redis.call('HMGET', 'shardring:guard',
+    'node', 'epoch', 'min_version', 'first', 'last', 'mode', 'noted'))
+if not node then return {'unenrolled'} end
+if node ~= ARGV[1] then return {'other', node} end
+)";
+
+inline constexpr std::string_view show_guard =
+    "return {'ok', {epoch, min_version, first, last, mode}}";
+
+/// Then: version, transfer, 1 for a write, the key, and the command.
+inline constexpr std::string_view serve = R"(
+if tonumber(ARGV[2]) < tonumber(min_version) then return {'stale'} end
+local transfer, writes, key = tonumber(ARGV[3]), ARGV[4] == '1', ARGV[5]
+if transfer < tonumber(first) or transfer > tonumber(last) then mode = '0' end
+if mode == '3' or (mode == '2' and writes) then return {'wait'} end
+local reply = redis.pcall(unpack(ARGV, 6))
+if type(reply) == 'table' and reply.err then return {'ok', reply} end
+if mode == '1' and writes and redis.call('SADD', 'shardring:noted', key) == 1 then
+    redis.call('HINCRBY', 'shardring:guard', 'noted', 1)
+end
+-- Lua would round a larger counter.
+if type(reply) == 'number' and math.abs(reply) >= 2^53 then
+    return {'integer', #ARGV == 9 and redis.call('HGET', key, ARGV[8]) or redis.call('GET', key)}
+end
+return {'ok', reply})";
+
+/// Then: the minimum version.
+inline constexpr std::string_view fence = R"(
+if tonumber(ARGV[2]) > tonumber(min_version) then redis.call('HSET', 'shardring:guard', 'min_version', ARGV[2]) end
+return {'ok'})";
+
+/// Then: the epoch. The rest follow this.
+inline constexpr std::string_view check_epoch = R"(
+if tonumber(ARGV[2]) < tonumber(epoch) then return {'fenced'} end
+if ARGV[2] ~= epoch then redis.call('HSET', 'shardring:guard', 'epoch', ARGV[2]) end
+)";
+
+/// Then: the minimum version, the first and last transfer, and the mode.
+inline constexpr std::string_view set_gate = R"(
+if tonumber(ARGV[3]) > tonumber(min_version) then min_version = ARGV[3] end
+if tonumber(ARGV[6]) <= 1 then
+    redis.call('UNLINK', 'shardring:noted')
+    noted = 0
+end
+redis.call('HSET', 'shardring:guard', 'min_version', min_version, 'first', ARGV[4], 'last', ARGV[5],
+           'mode', ARGV[6], 'noted', noted)
+return {'ok'})";
+
+/// Then: a limit. The count tells whether the set was evicted.
+inline constexpr std::string_view take_noted = R"(
+if redis.call('SCARD', 'shardring:noted') ~= tonumber(noted) then return {'evicted'} end
+local keys = redis.call('SPOP', 'shardring:noted', ARGV[3])
+if #keys > 0 then redis.call('HINCRBY', 'shardring:guard', 'noted', -#keys) end
+return {'ok', keys})";
+
+/// Then: commands, each after the number of its words.
+inline constexpr std::string_view run_commands = R"(
+local at = 3
+while at <= #ARGV do
+    local words = tonumber(ARGV[at])
+    redis.call(unpack(ARGV, at + 1, at + words))
+    at = at + words + 1
+end
+return {'ok'})";
+
+}  // namespace shardring::detail::redis_scripts
