@@ -87,10 +87,23 @@ foreach(way ${ways})
 endforeach()
 
 if(SHARDRING_BUILD_COMPARE)
-  foreach(check table key_files bad_input saved_maps)
-    shardring_script(compare/${check} compare/check.sh $<TARGET_FILE:shardring-compare> ${check})
-    set_tests_properties(compare/${check} PROPERTIES LABELS compare)
+  set(checks table key_files bad_input saved_maps editing locating foreign_maps stores)
+  if(NOT TARGET peer::yaml-cpp)
+    list(REMOVE_ITEM checks foreign_maps)
+    shardring_skip(tool/foreign_maps libyaml-cpp-dev)
+  endif()
+  foreach(check ${checks})
+    shardring_script(tool/${check} tool/check.sh $<TARGET_FILE:shardring-tool> ${check})
+    set_tests_properties(tool/${check} PROPERTIES LABELS tool)
   endforeach()
+  shardring_script(tool/installed tool/installed.sh ${PROJECT_BINARY_DIR})
+
+  # The tool against real servers.
+  shardring_tests(tool_tests tool)
+  target_compile_definitions(tool_tests PRIVATE TOOL="$<TARGET_FILE:shardring-tool>"
+                             $<$<TARGET_EXISTS:peer::yaml-cpp>:HAVE_YAML_CPP>)
+  add_dependencies(tool_tests shardring-tool)
+  catch_discover_tests(tool_tests PROPERTIES LABELS tool)
 endif()
 
 option(SHARDRING_BUILD_FUZZER "Build the libFuzzer targets (clang only)" OFF)

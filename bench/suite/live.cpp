@@ -70,7 +70,7 @@ void add_live_kinds(const std::string& keys, Locate locate) {
     add_timed(concat("live/", keys, "/reader"), [=](benchmark::State& state) {
         time_each(state, live_lookup(shardring::Live<StringRing>(ring())));
     });
-    for (const int readers : {1, 2}) {
+    for (const int readers : {2}) {
         add_timed(
             concat("live/", keys, "/written/", readers),
             [=](benchmark::State& state) {

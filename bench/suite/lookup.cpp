@@ -72,26 +72,6 @@ void add_scheme(const std::string& scheme, std::size_t nodes, Get get) {
     if (nodes == 1000) add_evicted(scheme, get);
 }
 
-template <class Get>
-void add_batches(std::size_t nodes, Get get) {
-    const auto add = [&](const char* name, auto locate_all) {
-        add_timed(concat("batch/", name, "/", nodes), [get, locate_all](benchmark::State& state) {
-            const StringRing& ring = get();
-            const std::span texts(KeyPool::get().texts);
-            std::vector<const std::string*> owners(KeyPool::batch);
-            while (state.KeepRunningBatch(KeyPool::batch)) {
-                locate_all(ring, texts.subspan(next_batch(), KeyPool::batch), std::span(owners));
-                benchmark::ClobberMemory();
-            }
-        });
-    };
-    add("locate_many",
-        [](const StringRing& ring, auto keys, auto owners) { ring.locate_many(keys, owners); });
-    add("loop", [](const StringRing& ring, auto keys, auto owners) {
-        for (std::size_t i = 0; i < keys.size(); ++i) owners[i] = &ring.locate(keys[i]);
-    });
-}
-
 #if defined(HAVE_LIBMEMCACHED)
 void add_libmemcached(const std::string& name, std::size_t nodes, memcached_behavior_t mode,
                       memcached_hash_t hash) {
@@ -170,7 +150,6 @@ void add_lookups() {
                            node_names(nodes),
                            {.count = std::min<std::size_t>(std::bit_ceil(2000 * nodes), 1 << 23)});
                    }));
-        add_batches(nodes, ring);
     }
     add_memcached_peers();
 }

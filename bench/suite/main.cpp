@@ -72,6 +72,8 @@ int main(int argc, char** argv) {
 
     bench::add_movement();
     bench::add_lookups();
+    bench::add_batches();
+    bench::add_changes();
     bench::add_updates();
     bench::add_live();
     bench::add_large_maps();

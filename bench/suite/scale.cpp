@@ -1,3 +1,7 @@
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <chrono>
 #include <shardring/placement/partitions.hpp>
 #include <shardring/placement/ring.hpp>
@@ -27,6 +31,26 @@ void add_sizes(const std::string& name, std::size_t (*work)(std::size_t)) {
 }  // namespace
 
 void add_scale() {
+    // In a child, whose peak memory is its own.
+    add_counted("scale/spread a million chunks over 10000 nodes",
+                [](benchmark::UserCounters& counters) {
+                    const auto peak_of = [](bool plans) {
+                        const pid_t child = ::fork();
+                        if (child == 0) {
+                            auto map = even_chunks(1, 1'000'000);
+                            map.set_members(node_names(10'000));
+                            ::_exit(plans && plan_balance(map, std::vector<std::uint64_t>(
+                                                                   1'000'000, default_chunk_bytes))
+                                                 .empty()
+                                        ? 1
+                                        : 0);
+                        }
+                        rusage usage{};
+                        ::wait4(child, nullptr, 0, &usage);
+                        return static_cast<double>(usage.ru_maxrss) / 1024;
+                    };
+                    counters["peak"] = peak_of(true) - peak_of(false);
+                });
     add_sizes("build a ring of 10000 nodes", [](std::size_t times) {
         return Ring<std::string>(node_names(10'000 * times)).memory_bytes();
     });

@@ -14,11 +14,15 @@
 #include <string_view>
 #include <vector>
 
-#include "../node_names.hpp"
+#include "../../tools/bar_chart.hpp"
+#include "../../tools/node_names.hpp"
 
 namespace bench {
 
 using shardring::detail::concat;
+using tool::node_names;
+using tool::Panel;
+using tool::write_bar_chart;
 using Body = std::function<void(benchmark::State&)>;
 
 /// Nanoseconds for each benchmark by name, and each counter as "name:counter".
@@ -31,6 +35,8 @@ void add_counted(const std::string& name,
                  const std::function<void(benchmark::UserCounters&)>& count);
 
 void add_lookups();
+void add_batches();
+void add_changes();
 void add_updates();
 void add_live();
 void add_large_maps();

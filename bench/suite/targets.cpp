@@ -4,7 +4,7 @@
 #include <shardring/placement/parts/lanes.hpp>
 #include <shardring/planning/text_table.hpp>
 
-#include "../bar_chart.hpp"
+#include "../../tools/bar_chart.hpp"
 #include "suite.hpp"
 
 // The tables that docs/performance.md holds. What a filter left out of the run is left out here.
@@ -32,6 +32,12 @@ public:
 
     [[nodiscard]] std::string cell(const std::string& name, int decimals = 1) const {
         return results_.contains(name) ? fixed(results_.at(name), decimals) : "-";
+    }
+
+    [[nodiscard]] std::string quotient(const std::string& over, const std::string& under) const {
+        return results_.contains(over) && results_.contains(under)
+                   ? fixed(results_.at(over) / results_.at(under), 2)
+                   : "-";
     }
 
 private:
@@ -91,19 +97,12 @@ void print_lookup_targets(const Summary& summary, const Results& results) {
                   lookup("24-byte", "our dialect md5", 100), Goal::at_least, 1.3);
     summary.ratio("The same with its default hash", lookup("24-byte", "libmemcached default", 100),
                   lookup("24-byte", "our dialect default", 100), Goal::at_least, 2);
-    for (const std::size_t nodes : sizes) {
-        summary.ratio(concat("`locate_many`, speed against a loop, ", nodes, " nodes"),
-                      concat("batch/loop/", nodes), concat("batch/locate_many/", nodes),
-                      Goal::at_least, nodes == 10'000 ? 1.5 : 1);
-    }
     for (const char* keys : {"24-byte", "hashed"}) {
         const auto live = [keys](const char* name) { return concat("live/", keys, "/", name); };
         summary.ratio(concat("`Live` reader with a refresh, time against direct, ", keys),
                       live("reader"), live("direct"), Goal::at_most, 1.2);
-        summary.ratio("The same under a writer, speed against `std::shared_mutex`, one reader",
-                      live("shared_mutex/1"), live("written/1"), Goal::at_least, 3);
-        summary.ratio("The same with two readers", live("shared_mutex/2"), live("written/2"),
-                      Goal::at_least, 3);
+        summary.ratio("Two such readers under a writer, speed against `std::shared_mutex`",
+                      live("shared_mutex/2"), live("written/2"), Goal::at_least, 3);
     }
 }
 
@@ -146,6 +145,91 @@ void print_other_targets(const Summary& summary) {
                   "directory/unordered_map:bytes_a_key", Goal::at_most, 1.5);
     summary.figure("The same, moving one tenant in `Live`", "directory/move one tenant in Live",
                    1e-6, " ms");
+}
+
+void print_change_targets(const Summary& summary) {
+    summary.ratio("`replicas(key, 3)` into a span, time against `locate`", "route/replicas",
+                  "route/locate", Goal::at_most, 3);
+    summary.ratio("`locate_if` with a zone of three down, time against `locate`", "route/zone down",
+                  "route/locate");
+    summary.ratio("`OwnerGroups`, 256 keys a batch, time against `locate`", "route/groups",
+                  "route/locate", Goal::at_most, 2);
+    summary.ratio("`Layout::place` into a buffer, time against `locate`", "route/place",
+                  "route/locate", Goal::at_most, 3);
+    summary.ratio("`Router::route`, time against `locate`", "route/router", "route/locate",
+                  Goal::at_most, 3);
+    summary.ratio("`replicas` by zone, one zone of one node against even zones",
+                  "scale/zones/replicas/tiny", "scale/zones/replicas/even", Goal::at_most, 5);
+    summary.ratio("Building `Partitions`, the same", "scale/zones/partitions/tiny",
+                  "scale/zones/partitions/even", Goal::at_most, 5);
+    summary.ratio("`Rendezvous::locate_if`, 10000 nodes down against none", "scale/rendezvous/down",
+                  "scale/rendezvous/up");
+    summary.ratio("Loading a range map, 4000 pinned ranges against none", "scale/load/pinned",
+                  "scale/load/free", Goal::at_most, 2);
+    summary.ratio("Balancing 6000 nodes, pinned zones against none", "scale/balance/pinned",
+                  "scale/balance/free", Goal::at_most, 2);
+    summary.figure("Memory to plan a million chunks from one node over 10000",
+                   "scale/spread a million chunks over 10000 nodes:peak", 1, " MiB");
+    summary.ratio("One tenant's update, time over a ring of 10000 against 100",
+                  "scale/tenant/10000:us", "scale/tenant/100:us");
+    summary.figure("The same, size of its compact delta", "scale/tenant/10000:bytes", 1, " bytes");
+}
+
+/// The names in `results` that have this start and this end, without them.
+std::vector<std::string> named(const Results& results, const std::string& start,
+                               const std::string& end) {
+    std::vector<std::string> names;
+    for (const auto& entry : results) {
+        if (entry.first.starts_with(start) && entry.first.ends_with(end))
+            names.push_back(
+                entry.first.substr(start.size(), entry.first.size() - start.size() - end.size()));
+    }
+    return names;
+}
+
+void print_tables(const Summary& summary, const Results& results) {
+    const auto print_rows = [](const char* heading, const std::vector<std::string>& names,
+                               const auto& cells) {
+        if (!names.empty()) std::cout << "\n" << heading << "\n";
+        for (const std::string& name : names)
+            std::cout << "| " << name << " | " << cells(name) << " |\n";
+    };
+    print_rows(
+        "| `locate_many`, integer keys, time over a loop of hash and `% n` | 10 nodes | 100 | 1000 "
+        "| 10000 |\n|---|---|---|---|---|",
+        [&] {
+            auto names = named(results, "batch/", "/10");
+            std::erase(names, "loop");
+            return names;
+        }(),
+        [&](const std::string& name) {
+            std::string cells;
+            for (const std::size_t nodes : sizes)
+                cells += concat(cells.empty() ? "" : " | ",
+                                summary.quotient(concat("batch/", name, "/", nodes),
+                                                 concat("batch/loop/", nodes)));
+            return cells;
+        });
+    print_rows(
+        "| Rows read over rows stored | One copy | Three | Read in a freeze |\n|---|---|---|---|",
+        named(results, "migration/", "/1:read"), [&](const std::string& name) {
+            const auto cell = [&](const char* end, int decimals) {
+                return summary.cell("migration/" + name + end, decimals);
+            };
+            return concat(cell("/1:read", 1), " | ", cell("/3:read", 1), " | ",
+                          cell("/1:frozen", 0));
+        });
+    print_rows(
+        "| `PartitionTable`, three copies | Fullest node | Moves over the least | Build, over that "
+        "of `Partitions` | Join | Leave |\n|---|---|---|---|---|---|",
+        named(results, "table/", ":peak"), [&](const std::string& name) {
+            const std::string at = "table/" + name;
+            std::string cells =
+                concat(summary.cell(at + ":peak", 4), " | ", summary.cell(at + ":moves", 3));
+            for (const char* job : {"/build", "/join", "/leave"})
+                cells += " | " + summary.quotient(at + job, at + "/partitions");
+            return cells;
+        });
 }
 
 void print_lookup_times(const Summary& summary) {
@@ -214,6 +298,8 @@ void print_summary(const Results& results) {
               << "\n\n| Figure | Measured | Target |\n|---|---|---|\n";
     print_lookup_targets(summary, results);
     print_other_targets(summary);
+    print_change_targets(summary);
+    print_tables(summary, results);
     if (results.contains(lookup("hashed", "ring", 100))) print_lookup_times(summary);
     print_scale(summary, results);
     write_lookup_chart(results);

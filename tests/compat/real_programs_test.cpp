@@ -38,8 +38,14 @@ TEST_CASE("libmemcached picks the same server", "[integration]") {
             server = {concat("host-", random.next()),
                       random.pick(std::array<std::uint16_t, 2>{11211, 7000}),
                       round < 12 ? 1 : static_cast<std::uint32_t>(random.below(20))};
-            memcached_server_add_with_weight(client.get(), server.host.c_str(), server.port,
-                                             server.weight);
+            if (random.one_in(4)) {
+                server = {"/run/" + server.host, compat::no_port, server.weight};
+                memcached_server_add_unix_socket_with_weight(client.get(), server.host.c_str(),
+                                                             server.weight);
+            } else {
+                memcached_server_add_with_weight(client.get(), server.host.c_str(), server.port,
+                                                 server.weight);
+            }
         }
         const auto ring =
             compat::libmemcached(servers, {static_cast<compat::LibmemcachedMode>(round % 2),

@@ -2,6 +2,7 @@
 
 #include <shardring/compat/mongodb.hpp>
 #include <shardring/planning/targeting.hpp>
+#include <shardring/store/dynamic_key.hpp>
 
 #include "replay.hpp"
 
@@ -54,31 +55,37 @@ inline void replay_mongodb_hashed(Replay& replay) {
     });
 }
 
+inline bool is_hashed(JsonView field) { return field.json().value("hashed", false); }
+
 /// Dates are their milliseconds. In a split, a hashed field is the hash; in a query, the value.
-template <class Field>
-Field mongodb_field(JsonView field, JsonView value, bool in_split) {
-    if constexpr (std::same_as<Field, std::string>) {
-        return value.text();
-    } else if constexpr (std::same_as<Field, compat::MongoHashed>) {
-        return compat::mongodb_bound(in_split ? value.integer<std::int64_t>()
-                                              : mongodb_hash_of(field["type"], value));
-    } else {
-        return value.integer<Field>();
-    }
+inline DynamicKey mongodb_field(JsonView field, JsonView value, bool in_split) {
+    if (is_hashed(field))
+        return in_split ? value.integer<std::int64_t>() : mongodb_hash_of(field["type"], value);
+    if (field["type"].choice({"int32", "int64", "date", "string"}) == 3) return value.text();
+    return value.integer<std::int64_t>();
 }
 
 template <std::size_t I, class Key>
 void add_condition(Query<Key>& query, JsonView field, JsonView condition) {
-    using Field = std::tuple_element_t<I, Key>;
-    const auto value = [&](JsonView saved) { return mongodb_field<Field>(field, saved, false); };
+    const auto value = [&](JsonView saved) { return mongodb_field(field, saved, false); };
+    // A range of values says nothing of their hashes. Between integers, "above" is "at least the
+    // next".
+    const auto in_range = [&](const char* name) {
+        return !is_hashed(field) && condition.find(name);
+    };
+    const bool counts = field["type"].text() != "string";
     condition.allow_only({"eq", "in", "gte", "gt", "lte", "lt"});
     if (condition.find("eq")) query.template equals<I>(value(condition["eq"]));
-    if (condition.find("gte")) query.template at_least<I>(value(condition["gte"]));
-    if (condition.find("gt")) query.template above<I>(value(condition["gt"]));
-    if (condition.find("lte")) query.template at_most<I>(value(condition["lte"]));
-    if (condition.find("lt")) query.template below<I>(value(condition["lt"]));
+    if (in_range("gte")) query.template at_least<I>(value(condition["gte"]));
+    if (in_range("gt") && counts)
+        query.template at_least<I>(DynamicKey(condition["gt"].integer<std::int64_t>() + 1));
+    if (in_range("gt") && !counts) query.template above<I>(value(condition["gt"]));
+    if (in_range("lte")) query.template at_most<I>(value(condition["lte"]));
+    if (in_range("lt") && counts)
+        query.template at_most<I>(DynamicKey(condition["lt"].integer<std::int64_t>() - 1));
+    if (in_range("lt") && !counts) query.template below<I>(value(condition["lt"]));
     if (!condition.find("in")) return;
-    std::vector<Field> values;
+    std::vector<DynamicKey> values;
     condition["in"].for_each([&](JsonView saved) { values.push_back(value(saved)); });
     query.template one_of<I>(values);
 }
@@ -94,8 +101,7 @@ void replay_targeting(Replay& replay) {
         detail::for_each_field<Key>([&](auto i) {
             if (i >= split.size()) return;
             if (!split.at(i).json().is_object()) {
-                std::get<i>(parts) =
-                    mongodb_field<std::tuple_element_t<i, Key>>(fields, split.at(i), true);
+                std::get<i>(parts) = mongodb_field(fields.at(i), split.at(i), true);
             } else if (split.at(i)["bound"].choice({"min", "max"}) == 1) {
                 std::get<i>(parts) = highest;
             }
@@ -117,21 +123,13 @@ void replay_targeting(Replay& replay) {
 inline void replay_mongodb(Replay& replay) {
     if (!replay.has("queries")) return replay_mongodb_hashed(replay);
     replay.allow({"fields", "splits", "chunk_owners"}, {"queries", "targets", "holders"});
-    std::string shape;
-    replay.options()["fields"].for_each([&shape](JsonView field) {
+    replay.options()["fields"].for_each([](JsonView field) {
         field.allow_only({"name", "type", "hashed"});
-        shape += field.json().value("hashed", false)
-                     ? 'h'
-                     : "iiis"[field["type"].choice({"int32", "int64", "date", "string"})];
     });
-    const auto starts = [&shape](std::string_view whole) { return whole.starts_with(shape); };
-    if (starts("iii"))
-        return replay_targeting<std::tuple<std::int64_t, std::int64_t, std::int64_t>>(replay);
-    if (starts("si")) return replay_targeting<std::tuple<std::string, std::int64_t>>(replay);
-    if (starts("hi"))
-        return replay_targeting<std::tuple<compat::MongoHashed, std::int64_t>>(replay);
-    if (starts("sh")) return replay_targeting<std::tuple<std::string, compat::MongoHashed>>(replay);
-    replay.options()["fields"].refuse("a key whose shape is listed in replay_mongodb.hpp");
+    if (replay.options()["fields"].size() > 5)
+        replay.options()["fields"].refuse("at most five fields");
+    replay_targeting<std::tuple<DynamicKey, DynamicKey, DynamicKey, DynamicKey, DynamicKey>>(
+        replay);
 }
 
 }  // namespace test

@@ -1,3 +1,8 @@
+
+#include <shardring/compat/nginx.hpp>
+#include <shardring/compat/twemproxy.hpp>
+#include <shardring/migration/plan.hpp>
+
 #include "../support/check.hpp"
 #include "replay_caches.hpp"
 #include "replay_databases.hpp"
@@ -106,6 +111,42 @@ TEST_CASE("what cannot be reproduced is refused", "[compat]") {
     CHECK_FAILS(bad_argument, "buckets", compat::guava_consistent_hash(1, 0));
     STATIC_REQUIRE(!KeyFor<int, compat::KetamaHasher>);
     STATIC_REQUIRE(!KeyFor<std::string, compat::VitessHash>);
+}
+
+TEST_CASE("a Redis cluster is read from nodes.conf, and with masters that have no address",
+          "[compat]") {
+    const compat::RedisCluster cluster(
+        "aa :0@0 master,noaddr - 0 0 1 disconnected 0-8000\n"
+        "bb :0@0 master,noaddr - 0 0 2 disconnected 8001-16383\n"
+        "vars currentEpoch 2 lastVoteEpoch 0\n");
+    CHECK(Names(cluster.nodes().begin(), cluster.nodes().end()) == Names{":0", ":0/bb"});
+}
+
+TEST_CASE("Cassandra's factors name real datacenters, or all", "[compat]") {
+    const std::vector<compat::CassandraNode> nodes{
+        {"a", {1}, "eu"}, {"b", {2}, "eu"}, {"c", {3}, "us"}};
+    CHECK_FAILS(bad_zone, "\"EU\"",
+                compat::Cassandra(nodes, compat::NetworkTopologyStrategy{{{"EU", 1}}}));
+    const compat::Cassandra ring(
+        nodes, compat::NetworkTopologyStrategy{{{"replication_factor", 2}, {"us", 0}}});
+    CHECK(ring.copies() == 2);
+    CHECK(MigrationPlan<compat::Cassandra>(std::make_shared<compat::Cassandra>(ring),
+                                           std::make_shared<compat::Cassandra>(ring), {2}, 1)
+              .transfer_of("key") == 0);
+}
+
+TEST_CASE("an empty key or routing value goes where the real system sends it", "[compat]") {
+    CHECK(compat::twemproxy({{"a"}, {"b"}}).hash("") == 0);
+    const auto index = compat::elasticsearch({compat::ElasticsearchFormula::modulo, 64});
+    for (const std::string& id : numbered("doc", 20))
+        CHECK(index.locate(compat::Routed{id, ""}) == index.locate(id));
+}
+
+TEST_CASE("an nginx server is written as in its configuration", "[compat]") {
+    CHECK(compat::nginx({compat::nginx_server("app1")}).locate("key") == "app1");
+    CHECK(compat::nginx_server("[::1]:80").port == 80);
+    CHECK(compat::nginx_server("[::1]").port == compat::no_port);
+    CHECK_FAILS(bad_format, "port", compat::nginx_server("app1:http"));
 }
 
 }  // namespace test

@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 mkdir library
-cp -R "$root"/{CMakeLists.txt,CMakePresets.json,LICENSE,bench,cmake,include} library
+cp -R "$root"/{CMakeLists.txt,CMakePresets.json,LICENSE,cmake,include} library
 cp -R "$root/tests/consumer/project" project
 {
     awk '/^```$/ && inside { exit } inside { print } /^```cpp$/ { inside = 1 }' "$root/README.md"

@@ -4,8 +4,8 @@
 #include <shardring/compat/vitess.hpp>
 #include <sstream>
 
-#include "../../bench/compare/key_list.hpp"
 #include "../../examples/support/scratch.hpp"
+#include "../../tools/key_reader.hpp"
 #include "fuzz.hpp"
 
 void fuzz::parsers(std::string_view input) {
@@ -28,11 +28,11 @@ void fuzz::parsers(std::string_view input) {
     std::ofstream(scratch / "keys", std::ios::binary) << input;
     for (const bool integers : {false, true}) {
         unless_refused([&] {
-            const auto keys = bench::KeyList::read(scratch / "keys", integers);
-            for (const std::string_view key : keys.hashed())
-                require(integers
-                            ? key.size() == 8
-                            : !key.empty() && key.find_first_of("\r\n") == std::string_view::npos);
+            for (const DynamicKey& key :
+                 tool::KeyReader(scratch / "keys", integers ? tool::integer_keys() : KeyType()))
+                require(integers ? key.bytes().size() == 8
+                                 : !key.bytes().empty() &&
+                                       key.bytes().find_first_of("\r\n") == std::string::npos);
         });
     }
 }

@@ -19,10 +19,11 @@ TEST_CASE("a wrapped ring has the plan of the bare one", "[plan]") {
     const Map before(numbered("n", 20));
     const Map after(numbered("n", 21));
     const auto transfers = []<class D>(const D& from, const D& to, std::size_t copies, bool exact) {
-        const auto layout =
-            Layout<D>(from, {copies}).migrating_to(std::make_shared<D>(to), 1, exact);
+        const auto layout = Layout<D>(from, {copies})
+                                .migrating_to(std::make_shared<D>(to), 1,
+                                              exact ? Numbering::exact : Numbering::by_type);
         const std::string text = to_json_text(layout);
-        CHECK(Json::parse(text)["format"] == (layout.plan()->exact() ? 2 : 1));
+        CHECK(Json::parse(text)["format"] == (exact ? 2 : 1));
         return from_json_text<Layout<D>>(text).plan()->transfers().size();
     };
     using Any = AnyDistributor<std::string, std::string>;

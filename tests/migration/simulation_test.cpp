@@ -53,6 +53,11 @@ TEST_CASE("chunks, tenants and a change of strategy migrate safely", "[simulatio
     CHECK(simulate(0, 10, directories) == "");
 
     using Any = AnyDistributor<std::string, std::string>;
+    PartitionTable<std::string> table({"a", "b", "c"}, {8, 2});
+    const Any before = table;
+    table.add("d");
+    CHECK(simulate<Any>(0, 10, {before, table, Ring<std::string>({"a", "b", "c"}, {3})}, {2}) ==
+          "");
     CHECK(simulate<Any>(0, 20,
                         {Modulo<std::string>{"a", "b"},
                          PartitionTable<std::string>({"a", "b", "c"}, {8}), Ranges("b")}) == "");

@@ -166,7 +166,8 @@ void check_scheme(D map, Can can) {
 TEST_CASE("each hash scheme has its capabilities, bare and wrapped", "[contract]") {
     check_scheme(Ring<std::string>({.vnodes = 40}), {true, true, true, true, true});
     check_scheme(Partitions<std::string>({256, 3, Spread::zones}), {true, true, true, true, true});
-    check_scheme(PartitionTable<std::string>({256}), {false, true, true, true, false});
+    check_scheme(PartitionTable<std::string>({256, 3, Spread::zones}),
+                 {true, true, true, true, true});
     check_scheme(Maglev<std::string>({251}), {false, true, true, true, false});
     check_scheme(Rendezvous<std::string>(), {true, true, false, false, false});
     check_scheme(Modulo<std::string>(), {false, true, false, true, false});

@@ -154,4 +154,23 @@ TEST_CASE("with a budget and zones, repeated planning ends and never returns to 
     }
 }
 
+TEST_CASE("a very light node does not stop the balancer", "[balancer]") {
+    auto map = RangeMap<std::int64_t, std::string>::presplit(
+        {{"a"}, {"b"}, {"c", {.weight = 0.001}}, {"d"}}, even_splits<std::int64_t>(100),
+        std::vector<NodeIndex>(100, 0));
+    apply_plan(plan_balance(map, std::vector<std::uint64_t>(100, 64), {.threshold = 0}), map);
+    std::array<int, 4> held{};
+    for (std::size_t chunk = 0; chunk < 100; ++chunk) ++held[map.chunk_owner(chunk)];
+    std::sort(held.begin(), held.end());
+    CHECK(held == std::array{0, 33, 33, 34});
+}
+
+TEST_CASE("a plan that a new pin forbids is stale", "[balancer]") {
+    auto map = RangeMap<std::int64_t, std::string>::presplit(
+        {{"eu", {.zone = "EU"}}, {"us", {.zone = "US"}}}, {1, 2, 3}, std::vector<NodeIndex>(4, 0));
+    const auto plan = plan_balance(map, std::vector<std::uint64_t>(4, 64), {.threshold = 0});
+    map.pin({lowest, highest}, "EU");
+    CHECK_FAILS(stale_map, "plan again", apply_plan(plan, map));
+}
+
 }  // namespace test

@@ -183,6 +183,7 @@ TEST_CASE("a transaction that is open at the freeze cannot slip past it", "[post
         if (progress.rows_copied == 0 || progress.checkpoint.done > 0) return;
         if (++reports == 1) {
             CHECK(early.query("SELECT shardring.admit('a', 999, 1, true)").text() == "wait");
+            old_snapshot.commit();
             CHECK_FAILS(io_failure, "not admitted", two.a.query("DELETE FROM notes"));
             open.emplace(two.a,
                          "BEGIN; SELECT shardring.admit('a', 999, 1, true); INSERT INTO notes "

@@ -186,4 +186,18 @@ TEST_CASE("an AnyDistributor is saved with any of our hashers, and over any fall
     CHECK(to_json_text(Any(listed)) == to_json_text(listed));
 }
 
+TEST_CASE("a table with replicas is saved in format 2, and one without in format 1", "[json]") {
+    using Table = PartitionTable<std::string>;
+    Table table({"a", "b", "c", "d"}, {16, 3, Spread::zones});
+    table.assign(3, "d");
+    Json json = Json::parse(to_json_text(table));
+    CHECK(json["format"] == 2);
+    CHECK(from_json_text<Table>(json.dump()) == table);
+    CHECK(Json::parse(to_json_text(Table({"a"}, {16})))["format"] == 1);
+    json["backups"][0] = json["owners"];
+    CHECK_FAILS(duplicate_node, "twice", from_json_text<Table>(json.dump()));
+    json["backups"].erase(0);
+    CHECK_FAILS(bad_format, "2 lists", from_json_text<Table>(json.dump()));
+}
+
 }  // namespace test

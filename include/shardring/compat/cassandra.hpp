@@ -104,7 +104,7 @@ struct SimpleStrategy {
 };
 
 struct NetworkTopologyStrategy {
-    /// The factor of each datacenter.
+    /// The factor of each datacenter. "replication_factor" stands for all that are not listed.
     std::map<std::string, std::size_t> replication;
 };
 
@@ -193,9 +193,16 @@ private:
                  home.racks.try_emplace(simple ? "" : node.rack, home.racks.size()).first->second,
                  0, 0});
         }
+        const auto& factors = strategy.replication;
+        for (const auto& entry : factors) {
+            if (!simple && entry.first != "replication_factor" &&
+                !datacenters.contains(entry.first))
+                detail::fail(ErrorCode::bad_zone, "no node is in the datacenter ",
+                             detail::quote(entry.first));
+        }
         for (const auto& [name, home] : datacenters) {
-            const std::size_t factor =
-                strategy.replication.contains(name) ? strategy.replication.at(name) : 0;
+            const auto listed = factors.find(factors.contains(name) ? name : "replication_factor");
+            const std::size_t factor = listed != factors.end() ? listed->second : 0;
             copies_ += std::min(factor, home.nodes);
             for (Seat& seat : seats) {
                 if (seat.datacenter == home.number)

@@ -86,6 +86,7 @@ struct ElasticsearchHasher {
     }
 
     [[nodiscard]] std::uint32_t hash_key(const Routed& document) const {
+        if (document.routing.empty()) return hash_key(document.id);  // the server takes it for none
         return (*this)(document.routing,
                        floored(elasticsearch_hash(checked_id(document.id)), partition_size));
     }

@@ -31,7 +31,7 @@ struct LibmemcachedOptions {
     for (Server& server : servers) {
         detail::refuse_name(server, "libmemcached");
         server.weight = std::max(server.weight, 1U);
-        if (server.port == 0) server.port = 11211;
+        if (server.port == no_port && !detail::is_socket(server)) server.port = 11211;
         weighted = weighted || server.weight > 1;  // one such server switches the whole ring
     }
     const std::uint64_t total =

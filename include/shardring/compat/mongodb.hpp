@@ -125,7 +125,8 @@ template <KeyFor<MongoHasher> Key>
     return static_cast<std::int64_t>(detail::flip_sign(MongoHashed::of(key).hash));
 }
 
-/// Where an empty collection with a hashed key is split, one chunk for each shard.
+/// Where an empty collection with a hashed key is split, one chunk for each shard, as from
+/// MongoDB 7.2 on. Earlier versions make two for each: pass twice the number of shards.
 [[nodiscard]] inline std::vector<std::int64_t> mongodb_initial_splits(std::size_t shards) {
     const std::int64_t count = detail::checked_count(shards, limits::nodes, "shards");
     std::vector<std::int64_t> splits;

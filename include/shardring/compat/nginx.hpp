@@ -20,7 +20,20 @@ struct NginxHasher : detail::TextKeys<NginxHasher> {
     }
 };
 
-/// nginx's `hash KEY consistent`. Port 0 is a server written without one, such as "unix:/path".
+/// A server as an upstream block writes it: "app1", "app1:8080", "[::1]:80" or "unix:/path".
+[[nodiscard]] inline Server nginx_server(std::string_view address, std::uint32_t weight = 1) {
+    const std::size_t colon = address.rfind(':');
+    if (address.starts_with("unix:") || colon == std::string_view::npos || address.ends_with(']'))
+        return {std::string(address), no_port, weight};
+    const auto port = detail::parse_integer<std::uint16_t>(address.substr(colon + 1));
+    if (!port || address[colon + 1] == '0')
+        detail::fail(ErrorCode::bad_format, "the server ", detail::quote(address),
+                     " has no plain port from 1 to 65535");
+    return {std::string(address.substr(0, colon)), *port, weight};
+}
+
+/// nginx's `hash KEY consistent`. Make its servers with `nginx_server`: a bare `Server` has port
+/// 11211.
 [[nodiscard]] inline Continuum<std::string, NginxHasher> nginx(const std::vector<Server>& servers) {
     detail::ContinuumBuilder<std::string, NginxHasher> builder;
     for (const Server& server : servers) {

@@ -31,7 +31,8 @@ struct RedisHasher : detail::TextKeys<RedisHasher> {
 
 /// The slot table in a CLUSTER NODES reply. Its nodes are the "ip:port" of the masters; one that
 /// is failed or has no address counts only if it lists slots. A migrating slot is still its
-/// source's.
+/// source's. It reads a nodes.conf too. Where masters without an address would share the name ":0",
+/// the later ones have their cluster id after it.
 class RedisCluster : public Slotted<std::string, RedisHasher> {
 public:
     explicit RedisCluster(std::string_view cluster_nodes) : Slotted({}) {
@@ -42,7 +43,7 @@ public:
             detail::fail(ErrorCode::bad_format, "the CLUSTER NODES text is empty");
         for (const std::string_view line : split(cluster_nodes, "\r\n")) {
             const std::vector<std::string_view> fields = split(line, " \t");
-            if (fields.empty()) continue;
+            if (fields.empty() || fields[0] == "vars") continue;  // the end of a nodes.conf
             if (fields.size() < 8 || fields[1].find(':') == std::string_view::npos ||
                 !fields[7].ends_with("connected")) {
                 detail::fail(ErrorCode::bad_format, detail::quote(line),
@@ -53,8 +54,9 @@ public:
                 return std::find(flags.begin(), flags.end(), flag) != flags.end();
             };
             if (fields.size() == 8 && (!is("master") || is("fail") || is("noaddr"))) continue;
-            const NodeIndex node =
-                masters.add_distinct_node(std::string(fields[1].substr(0, fields[1].find('@'))));
+            std::string name(fields[1].substr(0, fields[1].find('@')));
+            if (is("noaddr") && masters.has_node(name)) name += detail::concat("/", fields[0]);
+            const NodeIndex node = masters.add_distinct_node(name);
             for (std::size_t i = 8; i < fields.size(); ++i) {
                 if (!fields[i].starts_with('[')) claim(fields[i], node, owners);
             }

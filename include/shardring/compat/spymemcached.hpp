@@ -18,7 +18,8 @@ struct SpymemcachedOptions {
 };
 
 /// spymemcached's KetamaNodeLocator with KETAMA_HASH, on Java 14 or later. `host` is the address
-/// as Java prints it, and `name` the host name, if the server was given by one.
+/// as Java prints it, and `name` the host name, if the server was given by one. In the libmemcached
+/// format, Java looks up the name of a bare address too: give `name` wherever that finds one.
 [[nodiscard]] inline Ketama spymemcached(const std::vector<Server>& servers,
                                          const SpymemcachedOptions& options = {}) {
     const std::uint64_t total = options.weighted ? detail::total_weight(servers, 0x7fffffff) : 0;
@@ -30,6 +31,9 @@ struct SpymemcachedOptions {
             builder.add_node(detail::address_of(server), options.weighted ? server.weight : 1));
     for (std::size_t i = servers.size(); i-- > 0;) {  // the latest wins a tie
         const Server& server = servers[i];
+        if (detail::is_socket(server))
+            detail::fail(ErrorCode::unsupported, "spymemcached cannot use the Unix socket ",
+                         detail::quote(server.host));
         std::string label =
             detail::short_label(server.name.empty() ? server.host : server.name, server.port);
         if (options.format == SpymemcachedFormat::spymemcached) {

@@ -20,15 +20,17 @@ struct TwemproxyOptions {
 /// twemproxy (nutcracker) with `distribution: ketama`.
 [[nodiscard]] inline Ketama twemproxy(const std::vector<Server>& servers,
                                       const TwemproxyOptions& options = {}) {
-    const KetamaHasher hasher(options.hash, options.hash_tag);
+    const KetamaHasher hasher(options.hash, options.hash_tag, true);
     const std::uint64_t total = detail::total_weight(servers, 0xffffffff);
     detail::KetamaBuilder builder;
     // The shortest label wins a tie, then the smallest.
     std::map<std::pair<std::size_t, std::string>, NodeIndex> in_tie_order;
     for (const Server& server : servers) {
         const std::string id = server.name.empty() ? detail::address_of(server) : server.name;
-        const std::string label =
-            server.name.empty() ? detail::short_label(server.host, server.port) : server.name;
+        std::string label = server.name;
+        if (label.empty())
+            label = detail::is_socket(server) ? server.host + ":"
+                                              : detail::short_label(server.host, server.port);
         if (server.weight == 0 || server.weight > 0x7fffffff) {
             detail::fail(ErrorCode::bad_weight, "server ", detail::quote(id), " has weight ",
                          server.weight, "; twemproxy takes 1 to 2147483647");

@@ -95,6 +95,8 @@ struct ErasedMap {
     virtual Nodes replicas(const Key& key, Nodes out, std::optional<Spread> spread) const = 0;
     virtual void for_each_entry(
         FunctionRef<void(const OwnedKey<Key>&, const Node&)> visit) const = 0;
+    /// Only where there are `arcs`.
+    [[nodiscard]] virtual std::uint64_t hash(const Key& key) const = 0;
     [[nodiscard]] virtual double weight(const Node& node) const = 0;
     [[nodiscard]] virtual std::string zone(const Node& node) const = 0;
     [[nodiscard]] virtual std::vector<Member<Node>> members() const = 0;
@@ -157,12 +159,19 @@ public:
     void locate_many(std::span<const Key> keys, Nodes owners) const override {
         detail::locate_many(map_, keys, owners);
     }
-    Nodes replicas(const Key& key, Nodes out, std::optional<Spread> spread) const override {
-        return detail::replicas(map_, key, out, spread);
+    Nodes replicas(const Key& key, Nodes out, std::optional<Spread> asked) const override {
+        return detail::replicas(map_, key, out, asked);
     }
     void for_each_entry([[maybe_unused]] FunctionRef<void(const OwnedKey<Key>&, const Node&)> visit)
         const override {
         if constexpr (lists_our_keys()) map_.for_each_entry(visit);
+    }
+    [[nodiscard]] std::uint64_t hash([[maybe_unused]] const Key& key) const override {
+        if constexpr (requires { std::uint64_t{map_.hash(key)}; }) {
+            return map_.hash(key);
+        } else {
+            refuse_call(this->kind, "hash");
+        }
     }
     [[nodiscard]] double weight(const Node& node) const override { return weight_of(map_, node); }
     [[nodiscard]] std::string zone(const Node& node) const override { return zone_of(map_, node); }
@@ -214,10 +223,10 @@ private:
     }
 
     template <class Inner>
-    void hold_inner([[maybe_unused]] const Inner* inner) {
-        this->layered = inner == nullptr;
+    void hold_inner([[maybe_unused]] const Inner* below) {
+        this->layered = below == nullptr;
         if constexpr (std::copy_constructible<Inner> && Distributor<Inner, Key>) {
-            this->inner = std::make_shared<const AnyDistributor<Key, Node>>(*inner);
+            this->inner = std::make_shared<const AnyDistributor<Key, Node>>(*below);
             this->layered = true;
         }
     }

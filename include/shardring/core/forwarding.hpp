@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -183,6 +184,29 @@ void locate_many(const D& map, Keys& keys, std::span<const typename D::node_type
         check_batch(static_cast<std::size_t>(std::ranges::size(keys)), owners.size());
         auto owner = owners.begin();
         for (const auto& key : keys) *owner++ = map.try_locate(key);
+    }
+}
+
+/// Calls `visit(key, its owner in each map)`, in batches where the keys lie in an array.
+template <class Keys, class Visit, HasNodes... D>
+void for_each_owner(Keys& keys, const Visit& visit, const D&... maps) {
+    if constexpr (std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>) {
+        constexpr std::size_t batch = 256;
+        const auto count = static_cast<std::size_t>(std::ranges::size(keys));
+        for (std::size_t done = 0; done < count; done += batch) {
+            const std::span<const std::ranges::range_value_t<Keys>> part(
+                std::ranges::data(keys) + done, std::min(batch, count - done));
+            const auto owners_in = [&part]<class Map>(const Map& map) {
+                std::array<const typename Map::node_type*, batch> owners;
+                detail::locate_many(map, part, std::span<const typename Map::node_type*>(owners));
+                return owners;
+            };
+            [&](const auto&... owners) {
+                for (std::size_t i = 0; i < part.size(); ++i) visit(part[i], owners[i]...);
+            }(owners_in(maps)...);
+        }
+    } else {
+        for (const auto& key : keys) visit(key, maps.try_locate(key)...);
     }
 }
 

@@ -23,6 +23,11 @@ namespace shardring {
 template <class T>
 struct KeyTraits {};
 
+/// What a range map or a directory keeps about the type of its keys: nothing, unless that is
+/// known only at run time, as for `DynamicKey`.
+template <class Key>
+struct KeyShape {};
+
 namespace detail {
 
 template <class T, class... Choices>
@@ -200,7 +205,9 @@ namespace detail {
 /// A key as it appears in an error or a report.
 template <class T>
 [[nodiscard]] std::string describe(const T& key) {
-    if constexpr (UserKey<T>) {
+    if constexpr (requires { T::describes_itself; }) {
+        return key.to_string();
+    } else if constexpr (UserKey<T>) {
         return describe(inner_key(key));
     } else if constexpr (is_compound<T>) {
         std::string text;

@@ -5,6 +5,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -12,6 +14,20 @@
 #include <type_traits>
 
 namespace shardring::detail {
+
+/// Makes the decimal point of a number that the C library printed a full stop.
+inline const char* with_plain_point(char* number) {
+    char* out = number;
+    for (const char* at = number; *at != '\0'; ++at) {
+        if ((*at >= '0' && *at <= '9') || (*at >= 'a' && *at <= 'z') || *at == '-' || *at == '+') {
+            *out++ = *at;
+        } else if (out == number || out[-1] != '.') {
+            *out++ = '.';
+        }
+    }
+    *out = '\0';
+    return number;
+}
 
 /// Text or a number. With the types erased, each message costs a compiler almost nothing.
 class Piece {
@@ -22,10 +38,19 @@ public:
     template <class Number>
         requires std::is_arithmetic_v<Number>
     [[gnu::noinline]] Piece(Number number) {
-        using Widest = std::conditional_t<std::is_signed_v<Number>, std::int64_t, std::uint64_t>;
-        const std::conditional_t<std::is_integral_v<Number>, Widest, Number> value{number};
         char* start = digits_.data();
-        text_ = {start, std::to_chars(start, start + digits_.size(), value).ptr};
+        if constexpr (std::is_integral_v<Number>) {
+            const std::conditional_t<std::is_signed_v<Number>, std::int64_t, std::uint64_t> value{
+                number};
+            text_ = {start, std::to_chars(start, start + digits_.size(), value).ptr};
+        } else {
+            // As few digits as give the number back. Older macOS has no `to_chars` for this.
+            for (int digits = 15; digits <= 17; ++digits) {
+                std::snprintf(start, digits_.size(), "%.*g", digits, static_cast<double>(number));
+                if (std::strtod(start, nullptr) == static_cast<double>(number)) break;
+            }
+            text_ = with_plain_point(start);
+        }
     }
 
     Piece(const Piece&) = delete;
@@ -86,8 +111,15 @@ template <std::integral Integer>
 /// Control characters become `\xNN`, so that a user's text stays on one line.
 [[nodiscard, gnu::cold]] inline std::string printable(std::string_view text) {
     std::string shown;
-    for (const char byte : text) {
-        if (static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f) {
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const char byte = text[i];
+        // In UTF-8, the controls from 0x80 to 0x9f follow 0xc2. Terminals act on those too.
+        const auto is_high_control = [text](std::size_t at) {
+            return at + 1 < text.size() && text[at] == '\xc2' &&
+                   (static_cast<unsigned char>(text[at + 1]) & 0xe0U) == 0x80;
+        };
+        if (static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f || is_high_control(i) ||
+            (i > 0 && is_high_control(i - 1))) {
             shown += "\\x";
             shown += to_hex({&byte, 1});
         } else {

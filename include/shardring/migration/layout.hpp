@@ -86,15 +86,14 @@ public:
         return {detail::holders(*map_, key, std::span(buffer).first(1), {})};
     }
 
-    /// `exact` is `MigratorOptions::exact_plans`.
     [[nodiscard]] Layout migrating_to(std::shared_ptr<const D> next, std::size_t slices,
-                                      bool exact = false) const {
+                                      Numbering numbering = Numbering::by_type) const {
         if (plan_)
             detail::fail(ErrorCode::migration_running,
                          "a migration is running; finish or abort it first");
         Layout layout = *this;
         layout.plan_ = std::make_shared<const MigrationPlan<D>>(map_, std::move(next), replication_,
-                                                                slices, exact);
+                                                                slices, numbering);
         return layout;
     }
 
@@ -144,7 +143,7 @@ public:
                 .add(plan_->slices())
                 .add(plan_->transfers().size())
                 .add(checkpoint_.done);
-        if (plan_ && plan_->exact()) result.add("exact");
+        if (plan_ && plan_->numbering() == Numbering::exact) result.add("exact");
         for (const std::string& id : lost_) result.add(id);
         return result.value();
     }

@@ -33,7 +33,7 @@ struct Codec<Layout<D>> {
                           {"done", checkpoint.done},
                           {"stage", checkpoint.stage == Stage::copying ? "copying" : "cleaning"},
                           {"direction", checkpoint.aborting ? "back" : "forward"}});
-        if (layout.plan()->exact()) json["migration"]["exact"] = true;
+        if (layout.plan()->numbering() == Numbering::exact) json["migration"]["exact"] = true;
     }
 
     static Layout<D> read(JsonView view, const LoadOptions<D>& options,
@@ -44,12 +44,26 @@ struct Codec<Layout<D>> {
             ids->for_each([&lost](JsonView id) { lost.push_back(detail::read_id(id)); });
         Layout<D> layout = read_maps(view, options, previous).with_lost(lost);
         if (layout.lost().size() != lost.size()) view["lost"].refuse("distinct nodes of the maps");
+        // A layout does not say which type wrote it, but its fingerprint counts the transfers.
+        if constexpr (detail::is_any<D>) {
+            const auto saved = view.find("fingerprint");
+            const MigrationPlan<D>* plan = layout.plan();
+            if (plan != nullptr && saved &&
+                saved->text() != detail::hex_word(layout.fingerprint()) &&
+                (plan->slices() == 1 || plan->before()->erased().arcs)) {
+                return Layout<D>(layout.map(), layout.replication())
+                    .migrating_to(plan->after(), plan->slices(), Numbering::as_held_type)
+                    .at(layout.checkpoint())
+                    .with_lost(lost);
+            }
+        }
         return layout;
     }
 
 private:
     static bool needs_format_2(const Layout<D>& layout) {
-        return !layout.lost().empty() || (layout.plan() != nullptr && layout.plan()->exact()) ||
+        return !layout.lost().empty() ||
+               (layout.plan() != nullptr && layout.plan()->numbering() == Numbering::exact) ||
                (layout.replication().copies > 1 && detail::Wrapper<D>);
     }
 
@@ -74,8 +88,10 @@ private:
         const MigrationPlan<D>* known = previous != nullptr ? previous->plan() : nullptr;
         const bool same_plan = known != nullptr && known->before() == layout.map() &&
                                known->after() == next && known->slices() == slices &&
-                               known->exact() == exact.has_value();
-        return (same_plan ? *previous : layout.migrating_to(next, slices, exact.has_value()))
+                               (known->numbering() == Numbering::exact) == exact.has_value();
+        return (same_plan ? *previous
+                          : layout.migrating_to(next, slices,
+                                                exact ? Numbering::exact : Numbering::by_type))
             .at(checkpoint);
     }
     static Json write_map(const Map& map, const Layout<D>* previous, bool compact) {

@@ -166,10 +166,14 @@ private:
                                  ", but ", error->cause());
             }
         }
-        Layout<D> migrating = layout.migrating_to(next, std::max<std::size_t>(options_.slices, 1),
-                                                  options_.exact_plans);
+        const Numbering numbering =
+            options_.exact_plans && !MigrationPlan<D>::type_is_exact(*layout.map(), *next)
+                ? Numbering::exact
+                : Numbering::by_type;
+        Layout<D> migrating =
+            layout.migrating_to(next, std::max<std::size_t>(options_.slices, 1), numbering);
         if (options_.slices == 0 && detail::seeks_by_arcs(storage_, migrating, base.version))
-            migrating = layout.migrating_to(next, 8, options_.exact_plans);
+            migrating = layout.migrating_to(next, 8, numbering);
         check_nodes(migrating);
         return migrating;
     }

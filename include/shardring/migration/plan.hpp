@@ -18,6 +18,16 @@
 
 namespace shardring {
 
+/// How a plan finds its transfers. docs/mapping.md specifies each.
+enum class Numbering {
+    /// Exact where the type of map says so, and else every pair of nodes. Format 1.
+    by_type,
+    /// Exact wherever the maps allow, and the same for every type that holds them. Format 2.
+    exact,
+    /// For an `AnyDistributor`: as `by_type` is for the type that it holds.
+    as_held_type,
+};
+
 /// The transfers from one map to another. They follow from the two maps alone, so every router
 /// derives the same ones. Their numbering is part of the saved format: docs/mapping.md has it.
 template <HasNodes D>
@@ -27,9 +37,9 @@ public:
     using Part = typename Transfer<D>::Part;
 
     /// What goes from one set of holders to another is cut into at most `slices` transfers.
-    /// `exact` looks through wrappers for the pairs of nodes that really trade keys.
     MigrationPlan(std::shared_ptr<const D> before, std::shared_ptr<const D> after,
-                  Replication replication, std::size_t slices, bool exact = false)
+                  Replication replication, std::size_t slices,
+                  Numbering numbering = Numbering::by_type)
         : before_(std::move(before)),
           after_(std::move(after)),
           replication_(replication),
@@ -38,10 +48,14 @@ public:
         if (std::ranges::empty(after_->nodes()))
             detail::fail(ErrorCode::no_nodes, "the map to migrate to has no node");
         rank_nodes();
-        const bool with_parts = parts_describe_it();
-        if ((with_parts || exact || replication.copies > 1) && add_overlay(with_parts)) {
-            exact_ = !with_parts;
-            ordered_ = with_parts && !detail::is_directory<D>;
+        const bool with_parts =
+            numbering == Numbering::as_held_type ||
+            (numbering == Numbering::by_type && type_is_exact(*before_, *after_));
+        if ((with_parts || numbering == Numbering::exact || replication.copies > 1) &&
+            add_overlay(with_parts)) {
+            numbering_ = with_parts ? numbering : Numbering::exact;
+            ordered_ = with_parts && !detail::is_directory<D> && !routes_.empty() &&
+                       !routes_.begin()->second.parts.empty();
         } else {
             add_every_pair();
         }
@@ -51,8 +65,19 @@ public:
     [[nodiscard]] const std::shared_ptr<const D>& before() const noexcept { return before_; }
     [[nodiscard]] const std::shared_ptr<const D>& after() const noexcept { return after_; }
     [[nodiscard]] std::size_t slices() const noexcept { return slices_; }
-    /// Whether this is a plan that only format 2 can name.
-    [[nodiscard]] bool exact() const noexcept { return exact_; }
+    /// The one that took effect.
+    [[nodiscard]] Numbering numbering() const noexcept { return numbering_; }
+
+    /// Whether `Numbering::by_type` is exact for these maps: all that moves is of the one kind
+    /// that `Transfer::parts` holds.
+    [[nodiscard]] static bool type_is_exact([[maybe_unused]] const D& from,
+                                            [[maybe_unused]] const D& to) {
+        if constexpr (detail::is_directory<D>) {
+            return from.same_fallback(to);
+        } else {
+            return detail::is_range_map<D> || HasArcs<D>;
+        }
+    }
     [[nodiscard]] const std::vector<Transfer<D>>& transfers() const noexcept { return transfers_; }
     /// Every node that gains, loses or shares keys that move, by id.
     [[nodiscard]] const std::map<std::string, Node>& involved() const noexcept { return involved_; }
@@ -136,17 +161,11 @@ private:
             return part.start.compare_key(key) <= 0;
         } else if constexpr (HasArcs<D>) {
             return part.first <= before_->hash(key);
+        } else if constexpr (detail::is_any<D>) {
+            return part.first <=
+                   before_->erased().hash(detail::exact_key<typename D::key_type>(key));
         } else {
             return true;
-        }
-    }
-
-    /// Whether all that moves is of the one kind that `Transfer::parts` holds.
-    [[nodiscard]] bool parts_describe_it() const {
-        if constexpr (detail::is_directory<D>) {
-            return before_->same_fallback(*after_);
-        } else {
-            return detail::is_range_map<D> || HasArcs<D>;
         }
     }
 
@@ -167,7 +186,7 @@ private:
                                             Holders<Node> to) {
             Route* route = add(from, to);
             if (route == nullptr || !with_parts) return;
-            if constexpr (std::same_as<Found, HashArc> && HasArcs<D>) {
+            if constexpr (std::same_as<Found, HashArc> && (HasArcs<D> || detail::is_any<D>)) {
                 using Hash = decltype(detail::Dependent<Part, Found>::first);
                 route->parts.push_back(
                     HashRange<Hash>{static_cast<Hash>(part.first), static_cast<Hash>(part.last)});
@@ -237,7 +256,7 @@ private:
     std::shared_ptr<const D> after_;
     Replication replication_;
     std::uint32_t slices_;
-    bool exact_ = false;
+    Numbering numbering_ = Numbering::by_type;
     /// Whether slices are runs of ranges, and not shares by the key's hash.
     bool ordered_ = false;
     detail::NodeNumbers<Node> number_;

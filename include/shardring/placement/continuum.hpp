@@ -9,6 +9,7 @@
 #include "shardring/placement/parts/arcs.hpp"
 #include "shardring/placement/parts/hash_lookup.hpp"
 #include "shardring/placement/parts/point_table.hpp"
+#include "shardring/placement/parts/rare_zones.hpp"
 #include "shardring/placement/parts/replicas.hpp"
 
 namespace shardring {
@@ -47,6 +48,13 @@ public:
         return points_.owner_of(key_hash);
     }
     void prefetch(hash_type key_hash) const noexcept { points_.prefetch(key_hash); }
+    [[nodiscard]] std::size_t table_bytes() const noexcept { return points_.size() * 11; }
+    [[nodiscard]] const detail::RareZones& rare_zones() const noexcept { return rare_zones_; }
+
+    template <std::invocable<std::size_t, NodeIndex> Use>
+    void for_each_owner(const hash_type* hashes, std::size_t count, Use use) const {
+        points_.for_each_owner(hashes, count, use);
+    }
 
     template <std::predicate<NodeIndex> Visit>
     void walk(hash_type key_hash, Visit&& visit) const {
@@ -61,7 +69,8 @@ public:
     }
 
     [[nodiscard]] std::size_t memory_bytes() const noexcept {
-        return sizeof(*this) + this->membership_bytes() + points_.memory_bytes();
+        return sizeof(*this) + this->membership_bytes() + points_.memory_bytes() +
+               rare_zones_.memory_bytes();
     }
 
     friend bool operator==(const Continuum& a, const Continuum& b) {
@@ -76,7 +85,8 @@ protected:
     [[nodiscard]] std::uint32_t hashed_with() const noexcept { return hashed_with_; }
 
     void set_points(const Membership<Node>& members, const PointTable<hash_type>& points,
-                    std::uint32_t vnodes = 0) noexcept {
+                    std::uint32_t vnodes = 0) {
+        rare_zones_ = detail::RareZones(members.roster(), points.owners().data(), points.size());
         hashed_with_ = vnodes;
         this->set_membership(members);
         points_ = points;
@@ -84,6 +94,7 @@ protected:
 
 private:
     PointTable<hash_type> points_;
+    detail::RareZones rare_zones_;
     std::uint32_t hashed_with_ = 0;
 };
 

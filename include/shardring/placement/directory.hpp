@@ -290,6 +290,8 @@ public:
     Directory& operator=(const Directory&) = default;
     ~Directory() = default;
 
+    [[no_unique_address]] KeyShape<Key> key_shape;
+
 private:
     friend Editable<Directory, Node, NodeOrder::by_id>;
     using Entry = typename detail::EntryPages<Key>::Entry;

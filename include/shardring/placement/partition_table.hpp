@@ -12,21 +12,28 @@
 #include "shardring/core/editable.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/parts/quotas.hpp"
+#include "shardring/placement/parts/replica_table.hpp"
 #include "shardring/placement/parts/slotted.hpp"
+#include "shardring/placement/parts/stored_replicas.hpp"
 
 namespace shardring {
 
 struct PartitionTableOptions {
     /// Loads are even to one partition, so take 100 or more for each node.
     std::size_t count = 4096;
+    /// How many nodes hold each partition, up to 16. Their copies follow the weights too.
+    std::size_t replicas = 1;
+    Spread spread = Spread::nodes;
 };
 
 /// An explicit table from partitions to nodes, for a map that is stored and shared. A join, leave
 /// or change of weight brings every node within one partition of its share, with the fewest
-/// moves. The table depends on its history: share it, do not rebuild it.
+/// moves; with replicas, within 0.5% of its share of the copies. The table depends on its history:
+/// share it, do not rebuild it.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class PartitionTable : public Slotted<Node, Hasher>,
                        public FailoverQueries<PartitionTable<Node, Hasher>, Node, Hasher>,
+                       public StoredReplicas<PartitionTable<Node, Hasher>, Node, Hasher>,
                        public Editable<PartitionTable<Node, Hasher>, Node, NodeOrder::by_id> {
 public:
     using Slotted<Node, Hasher>::walk;
@@ -35,10 +42,11 @@ public:
     PartitionTable() : PartitionTable(PartitionTableOptions{}) {}
 
     explicit PartitionTable(PartitionTableOptions options, const Hasher& hasher = {})
-        : Slotted<Node, Hasher>(hasher) {
-        this->set_slots(
-            {}, std::vector<NodeIndex>(
-                    detail::checked_count(options.count, limits::slots, "partitions"), no_node));
+        : Slotted<Node, Hasher>(hasher),
+          replicas_(options.replicas),
+          spread_(options.replicas > 1 ? options.spread : Spread::nodes) {
+        detail::check_table_size(options.count, options.replicas);
+        this->set_slots({}, std::vector<NodeIndex>(options.count, no_node));
     }
 
     PartitionTable(std::initializer_list<Member<Node>> members, PartitionTableOptions options = {},
@@ -53,28 +61,53 @@ public:
     }
 
     [[nodiscard]] PartitionTableOptions options() const noexcept {
-        return {this->partition_count()};
+        return {this->partition_count(), replicas_, spread_};
     }
 
-    /// Gives a partition to a member. The table stays so until it is next evened out.
+    /// Makes a member a partition's owner. The table stays so until it is next evened out. With
+    /// replicas, the member takes the place of the holder in its zone, if that spreads them, or
+    /// else of the old owner.
     template <NodeName<Node> Name>
     void assign(std::size_t partition, const Name& name) {
         this->check_partition(partition);
-        std::vector<NodeIndex> owners = this->arcs().owners();
-        owners[partition] = this->index_of(name);
-        this->set_slots(*this, owners);
+        const NodeIndex node = this->index_of(name);
+        std::vector<NodeIndex> holders = this->all_holders();
+        std::size_t replaced = partition;
+        for (std::size_t cell = partition; cell < holders.size() && holders[replaced] != node;
+             cell += this->partition_count()) {
+            if (holders[cell] == node ||
+                (spread_ == Spread::zones &&
+                 this->roster().zone_of(holders[cell]) == this->roster().zone_of(node)))
+                replaced = cell;
+        }
+        holders[replaced] = holders[partition];
+        holders[partition] = node;
+        this->set_slots(*this, holders, this->backups().size() + 1);
     }
 
     /// Sets every partition at once, each to a place in `nodes()`. The number of owners becomes the
-    /// number of partitions.
+    /// number of partitions. With replicas, all second holders follow the owners, then all third
+    /// ones, and so on, for as many replicas as there are nodes for.
     void assign_all(std::span<const NodeIndex> owners) {
-        detail::checked_count(owners.size(), limits::slots, "partitions");
+        const std::size_t depth = depth_for(this->size());
+        const std::size_t count = owners.size() / depth;
+        detail::check_table_size(count, replicas_);
+        if (count * depth != owners.size())
+            detail::fail(ErrorCode::bad_argument, owners.size(), " holders are not ", depth,
+                         " for each partition");
+        for (std::size_t cell = count; cell < owners.size(); ++cell) {
+            for (std::size_t earlier = cell % count; earlier < cell; earlier += count) {
+                if (owners[earlier] == owners[cell])
+                    detail::fail(ErrorCode::duplicate_node, "partition ", cell % count,
+                                 " names node ", owners[cell], " twice");
+            }
+        }
         if (const NodeIndex highest_owner = *std::max_element(owners.begin(), owners.end());
             highest_owner >= this->size()) {
             detail::fail(ErrorCode::unknown_node, "a partition names node ", highest_owner, " of ",
                          this->size());
         }
-        this->set_slots(*this, owners);
+        this->set_slots(*this, owners, depth);
     }
 
     template <NodeName<Node> Name>
@@ -88,38 +121,60 @@ public:
     }
 
     /// Evens the table out again after `assign` or `double_count`.
-    void rebalance() { even_out(*this, this->arcs().owners()); }
+    void rebalance() { even_out(*this, this->all_holders(), true); }
 
     /// Cuts partition p into 2p and 2p + 1. No key moves.
     void double_count() {
-        detail::check_limit(2 * std::uint64_t{this->partition_count()}, limits::slots,
-                            "partitions");
-        std::vector<NodeIndex> owners(2 * this->partition_count());
-        for (std::size_t partition = 0; partition < owners.size(); ++partition)
-            owners[partition] = this->arcs().arc_owner(partition / 2);
-        this->set_slots(*this, owners);
+        detail::check_table_size(2 * this->partition_count(), replicas_);
+        std::vector<NodeIndex> holders;
+        for (const NodeIndex holder : this->all_holders()) holders.insert(holders.end(), 2, holder);
+        this->set_slots(*this, holders, this->backups().size() + 1);
+    }
+
+    [[nodiscard]] std::uint64_t fingerprint() const {
+        detail::Fingerprint result(Slotted<Node, Hasher>::fingerprint());
+        for (const auto& table : this->backups()) table.add_to(result);
+        return result.value();
     }
 
 private:
     friend Editable<PartitionTable, Node, NodeOrder::by_id>;
 
+    [[nodiscard]] std::size_t depth_for(std::size_t nodes) const {
+        return std::clamp<std::size_t>(nodes, 1, replicas_);
+    }
+
     void adopt(const Membership<Node>& members) {
         detail::refuse_positions(members.roster(), kind);
-        const auto same_share = [](const Roster::Entry& a, const Roster::Entry& b) {
-            return a.id == b.id && a.weight == b.weight;
+        const auto same_share = [this](const Roster::Entry& a, const Roster::Entry& b) {
+            return a.id == b.id && a.weight == b.weight &&
+                   (spread_ == Spread::nodes || a.zone == b.zone);
         };
         // Service discovery repeating the same list must not undo an `assign`.
         if (std::ranges::equal(this->roster(), members.roster(), same_share))
             return this->set_membership(members);
 
         const std::vector<NodeIndex> renamed = this->roster().indexes_in(members.roster());
-        std::vector<NodeIndex> owners = this->arcs().owners();
-        for (NodeIndex& owner : owners) owner = owner == no_node ? no_node : renamed[owner];
-        even_out(members, std::move(owners));
+        std::vector<NodeIndex> holders = this->all_holders();
+        for (NodeIndex& holder : holders) holder = holder == no_node ? no_node : renamed[holder];
+        even_out(members, std::move(holders), this->empty());
+    }
+
+    void even_out(const Membership<Node>& members, std::vector<NodeIndex> holders, bool strict) {
+        const auto depth = static_cast<std::uint32_t>(depth_for(members.size()));
+        if (replicas_ == 1 || members.empty()) {
+            holders.resize(this->partition_count());
+            return even_out_owners(members, std::move(holders));
+        }
+        this->set_slots(
+            members,
+            detail::ReplicaTable<Node>::even_out(members.roster(), std::move(holders),
+                                                 this->arcs().size(), depth, spread_, strict),
+            depth);
     }
 
     /// A node keeps its lowest partitions up to its quota; the rest fill the others in id order.
-    void even_out(const Membership<Node>& members, std::vector<NodeIndex> owners) {
+    void even_out_owners(const Membership<Node>& members, std::vector<NodeIndex> owners) {
         std::vector<std::uint32_t> held(members.size());
         for (const NodeIndex owner : owners) {
             if (owner != no_node) ++held[owner];
@@ -142,6 +197,9 @@ private:
         }
         this->set_slots(members, owners);
     }
+
+    std::size_t replicas_;
+    Spread spread_;
 };
 
 }  // namespace shardring

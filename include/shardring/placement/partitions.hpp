@@ -14,8 +14,8 @@
 #include "shardring/core/editable.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/parts/partition_race.hpp"
-#include "shardring/placement/parts/replicas.hpp"
 #include "shardring/placement/parts/slotted.hpp"
+#include "shardring/placement/parts/stored_replicas.hpp"
 
 namespace shardring {
 
@@ -33,6 +33,7 @@ struct PartitionsOptions {
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Partitions : public Slotted<Node, Hasher>,
                    public FailoverQueries<Partitions<Node, Hasher>, Node, Hasher>,
+                   public StoredReplicas<Partitions<Node, Hasher>, Node, Hasher>,
                    public Editable<Partitions<Node, Hasher>, Node, NodeOrder::by_id> {
 public:
     using hash_type = HashOf<Hasher>;
@@ -50,50 +51,11 @@ public:
     template <MemberRange<Node> Range>
     explicit Partitions(Range&& members, PartitionsOptions options = {}, const Hasher& hasher = {})
         : Slotted<Node, Hasher>(hasher), options_(options) {
-        const std::uint64_t count =
-            detail::checked_count(options.count, limits::slots, "partitions");
-        detail::check_limit(count * detail::checked_count(options.replicas, 16, "replicas"),
-                            limits::slots, "partitions times replicas");
+        detail::check_table_size(options.count, options.replicas);
         this->commit(detail::collect_members<Node>(members));
     }
 
     [[nodiscard]] PartitionsOptions options() const noexcept { return options_; }
-
-    /// Up to `count` distinct nodes; the first is `locate(key)`. An error for more replicas, or
-    /// another spread, than the options provide.
-    template <KeyFor<Hasher> Key>
-    [[nodiscard]] std::vector<Node> replicas(const Key& key, std::size_t count,
-                                             std::optional<Spread> spread = {}) const {
-        return detail::copy_picked<Node>(
-            std::min(count, this->size()),
-            [&](std::span<const Node*> out) { return replicas(key, out, spread); });
-    }
-
-    /// The same without allocating. Returns the part of `out` that it filled.
-    template <KeyFor<Hasher> Key>
-    std::span<const Node*> replicas(const Key& key, std::span<const Node*> out,
-                                    std::optional<Spread> spread = {}) const {
-        return replicas_of_hash(this->hash(key), out, spread);
-    }
-
-    [[nodiscard]] std::span<const Node*> replicas_of_hash(hash_type key_hash,
-                                                          std::span<const Node*> out,
-                                                          std::optional<Spread> spread = {}) const {
-        const std::size_t wanted = std::min(out.size(), this->size());
-        if (wanted > this->backups().size() + 1 ||
-            (wanted > 1 && spread && *spread != options_.spread)) {
-            detail::fail(ErrorCode::unsupported,
-                         "these partitions were built with .replicas = ", options_.replicas,
-                         " and Spread::", options_.spread == Spread::zones ? "zones" : "nodes",
-                         "; build them for the ", wanted,
-                         " replicas and the spread that you ask for");
-        }
-        const std::uint32_t slot = this->arcs().slot_of(key_hash);
-        for (std::size_t i = 0; i < wanted; ++i)
-            out[i] =
-                this->node_at((i == 0 ? this->arcs() : this->backups()[i - 1]).arc_owner(slot));
-        return out.first(wanted);
-    }
 
     [[nodiscard]] std::uint64_t fingerprint() const {
         detail::Fingerprint result;

@@ -240,10 +240,15 @@ public:
         if (zone.empty())
             detail::fail(ErrorCode::bad_zone, range.to_string(),
                          " is pinned to a zone without a name");
+        const auto is_cut = [this](const Bound<Key>& bound) {
+            return bound.is_highest() || chunks_.start(chunks_.chunk_of(bound)) == bound;
+        };
+        // Without a cut to make, as in loading, there is nothing to undo and so no need for a copy.
+        if (range.start < range.end && is_cut(range.start) && is_cut(range.end))
+            return zones_.add({range, std::move(zone)}, this->roster());
         atomically([&](RangeMap& next) {
             next.cut_out(range);
-            next.zones_.add({range, std::move(zone)});
-            next.zones_.check_nodes(this->roster());
+            next.zones_.add({range, std::move(zone)}, this->roster());
         });
     }
 
@@ -283,12 +288,16 @@ public:
     [[nodiscard]] std::uint64_t fingerprint() const
         requires ShardKey<Key>
     {
-        return detail::range_fingerprint(*this, [](const Bound<Key>& bound, auto add) {
-            detail::for_each_field<Key>([&](auto i) {
-                const auto& part = std::get<i>(bound.fields());
-                add(part.side(),
-                    part.value() != nullptr ? shardring::key_bytes(*part.value()) : "");
-            });
+        return detail::range_fingerprint(*this, [&](const Bound<Key>& bound, auto add) {
+            if constexpr (requires { key_shape.for_each_field(bound, add); }) {
+                key_shape.for_each_field(bound, add);
+            } else {
+                detail::for_each_field<Key>([&](auto i) {
+                    const auto& part = std::get<i>(bound.fields());
+                    add(part.side(),
+                        part.value() != nullptr ? shardring::key_bytes(*part.value()) : "");
+                });
+            }
         });
     }
 
@@ -302,6 +311,8 @@ public:
         return a.roster().same_ids_and_zones(b.roster()) && a.chunks_ == b.chunks_ &&
                a.zones_ == b.zones_;
     }
+
+    [[no_unique_address]] KeyShape<Key> key_shape;
 
 private:
     friend Editable<RangeMap, Node, NodeOrder::by_id>;

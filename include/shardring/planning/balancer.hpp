@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -71,24 +72,21 @@ public:
 
     std::size_t book(NodeIndex from, NodeIndex to) {
         std::size_t round = std::max(first_free_[from], first_free_[to]);
-        while (is_busy(from, round) || is_busy(to, round)) ++round;
+        while (busy_[from].contains(round) || busy_[to].contains(round)) ++round;
         occupy(from, round);
         occupy(to, round);
         return round;
     }
 
     void occupy(NodeIndex node, std::size_t round) {
-        busy_[node].resize(std::max(busy_[node].size(), round + 1));
-        busy_[node][round] = true;
-        while (is_busy(node, first_free_[node])) ++first_free_[node];
+        if (round > first_free_[node]) busy_[node].insert(round);
+        if (round != first_free_[node]) return;
+        while (busy_[node].erase(++first_free_[node]) > 0) {}
     }
 
 private:
-    [[nodiscard]] bool is_busy(NodeIndex node, std::size_t round) const {
-        return round < busy_[node].size() && busy_[node][round];
-    }
-
-    Dependent<std::vector<std::vector<bool>>, Lazy> busy_;
+    /// The busy rounds after a node's first free one.
+    Dependent<std::vector<std::set<std::size_t>>, Lazy> busy_;
     Dependent<std::vector<std::size_t>, Lazy> first_free_;
 };
 
@@ -193,8 +191,10 @@ void apply_plan(const BalancePlan<Key, Node>& plan, RangeMap<Key, Node>& map) {
     RangeMap<Key, Node> next = map;
     for (const ChunkMove<Key, Node>& move : plan.moves) {
         const std::size_t chunk = next.chunk_at(move.range.start);
-        if (next.chunk_range(chunk) != move.range ||
-            next.chunk_owner(chunk) != next.index_of(move.from) || !next.contains(move.to)) {
+        const std::string_view zone = next.chunk_zone(chunk);
+        if (next.chunk_range(chunk) != move.range || !next.contains(move.from) ||
+            next.chunk_owner(chunk) != next.index_of(move.from) || !next.contains(move.to) ||
+            (!zone.empty() && zone != next.zone(move.to))) {
             detail::fail(ErrorCode::stale_map, "the map changed since the move of ",
                          move.range.to_string(), " was planned; plan again");
         }

@@ -89,7 +89,18 @@ public:
     /// Until no node can give a chunk to one that is more than `threshold` below it.
     void even_out(std::uint64_t threshold) {
         if (budget_ran_out_) return;  // what is left of it is for the urgent moves
-        while (improve(static_cast<double>(threshold))) {}
+        // A node that has nothing to give is passed over until the next sweep.
+        for (bool moved = true; std::exchange(moved, false);) {
+            for (donors_ = groups_.back().by_level; !donors_.empty();) {
+                const NodeIndex from = donors_.rbegin()->second;
+                if (give(from, static_cast<double>(threshold))) {
+                    moved = true;
+                    continue;
+                }
+                donors_.erase({level(from), from});
+                for (const NodeIndex node : std::exchange(too_light_, {})) offer(node, true);
+            }
+        }
     }
 
 private:
@@ -100,6 +111,7 @@ private:
         Dependent<std::set<std::pair<double, NodeIndex>>, Lazy> by_level;
         double bytes = 0;
         double weight = 0;
+        double heaviest = 0;
     };
 
     [[nodiscard]] const Group& group(std::uint32_t zone) const {
@@ -116,15 +128,28 @@ private:
     }
     [[nodiscard]] double level(NodeIndex node) const { return levels_[node]; }
 
-    void list(NodeIndex node, bool listed) {
-        if (leaving_[node]) return;
-        if (listed) levels_[node] = static_cast<double>(bytes_[node]) / weight(node);
+    /// Whether the node is among those that may take a chunk.
+    void offer(NodeIndex node, bool offered) {
         for (Group* into : {&groups_[roster_.zone_of(node)], &groups_.back()}) {
-            if (listed) {
+            if (offered) {
                 into->by_level.emplace(level(node), node);
             } else {
                 into->by_level.erase({level(node), node});
             }
+        }
+    }
+
+    void list(NodeIndex node, bool listed) {
+        if (leaving_[node]) return;
+        if (listed) levels_[node] = static_cast<double>(bytes_[node]) / weight(node);
+        offer(node, listed);
+        if (listed) {
+            donors_.emplace(level(node), node);
+        } else {
+            donors_.erase({level(node), node});
+        }
+        for (Group* into : {&groups_[roster_.zone_of(node)], &groups_.back()}) {
+            into->heaviest = std::max(into->heaviest, weight(node));
             into->bytes += (listed ? 1 : -1) * static_cast<double>(bytes_[node]);
             into->weight += (listed ? 1 : -1) * weight(node);
         }
@@ -173,20 +198,22 @@ private:
         return chosen->second;
     }
 
-    /// Makes one move, from the fullest node that has one to the emptiest that may take it.
-    bool improve(double threshold) {
-        const auto& all = groups_.back().by_level;
-        for (auto donor = all.rbegin();
-             donor != all.rend() && donor->first - all.begin()->first > threshold; ++donor) {
-            const NodeIndex from = donor->second;
-            for (const bool free : {true, false}) {
-                const Group& within = group(free ? any_zone : roster_.zone_of(from));
+    /// Makes one move, to the emptiest node that it helps.
+    bool give(NodeIndex from, double threshold) {
+        for (const bool free : {true, false}) {
+            const Group& within = group(free ? any_zone : roster_.zone_of(from));
+            const ChunksBySize& chunks = movable_[from][free ? 1 : 0];
+            while (!chunks.empty() && !within.by_level.empty()) {
                 const NodeIndex to = within.by_level.begin()->second;
-                if (level(from) - level(to) <= threshold) continue;
-                if (const auto chunk = choose(movable_[from][free ? 1 : 0], within, from, to)) {
+                if (level(from) - level(to) <= threshold) break;
+                if (const auto chunk = choose(chunks, within, from, to)) {
                     move(*chunk, to);
                     return true;
                 }
+                if (weight(to) >= within.heaviest || budget_ran_out_) break;
+                // A chunk would overfill it, but perhaps not a heavier node above it.
+                offer(to, false);
+                too_light_.push_back(to);
             }
         }
         return false;
@@ -205,6 +232,8 @@ private:
     List<std::array<ChunksBySize, 2>> movable_;
     /// Each zone, and then all nodes.
     List<Group> groups_;
+    decltype(Group::by_level) donors_;
+    List<NodeIndex> too_light_;
 };
 
 }  // namespace shardring::detail

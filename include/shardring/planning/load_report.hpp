@@ -176,19 +176,19 @@ template <HasNodes D, KeysOf<D> Keys>
     std::vector<const Node*> holders(std::min(options.replicas, replica_loads.size()));
     detail::PinnedLoads<D> pinned(distributor);
     std::uint64_t unowned = 0;
-    for (const auto& key : keys) {
-        const Node* node = distributor.try_locate(key);
+    const auto count = [&](const auto& key, const Node* node) {
         if (node == nullptr) {
             ++unowned;
-            continue;
+            return;
         }
         ++loads[number(node)];
         pinned.add_key(key);
-        if (holders.empty()) continue;
+        if (holders.empty()) return;
         for (const Node* replica :
              detail::replicas(distributor, key, std::span(holders), options.spread))
             ++replica_loads[number(replica)];
-    }
+    };
+    detail::for_each_owner(keys, count, distributor);
     auto report =
         detail::summarise_loads(distributor, loads, replica_loads, options, pinned.fair_loads());
     report.unowned = unowned;

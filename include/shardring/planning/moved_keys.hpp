@@ -55,11 +55,12 @@ void compare_owners(const Before& before, const After& after, Keys& keys, Visit 
     NodeNumbers<typename Before::node_type> number;
     number.add(before);
     number.add(after);
-    for (const auto& key : keys) {
-        const auto* from = before.try_locate(key);
-        const auto* to = after.try_locate(key);
-        visit(key, from, to, number(from), number(to));
-    }
+    for_each_owner(
+        keys,
+        [&](const auto& key, const auto* from, const auto* to) {
+            visit(key, from, to, number(from), number(to));
+        },
+        before, after);
 }
 
 template <HasNodes D>

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstddef>
+#include <cstdio>
 #include <string>
 #include <vector>
 
@@ -14,9 +14,9 @@ namespace shardring::detail {
 
 [[nodiscard]] inline std::string fixed(double value, int decimals) {
     std::array<char, 400> digits{};  // the longest double has 309 before the point
-    return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value,
-                                         std::chars_format::fixed, decimals)
-                               .ptr};
+    // Not `to_chars`, which older macOS lacks for doubles. The locale's point is replaced.
+    std::snprintf(digits.data(), digits.size(), "%.*f", decimals, value);
+    return with_plain_point(digits.data());
 }
 
 [[nodiscard]] inline std::string percent(double fraction, int decimals = 1) {

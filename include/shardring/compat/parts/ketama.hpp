@@ -19,8 +19,12 @@
 namespace shardring {
 namespace compat {
 
+/// The port of a Unix socket, or of a server that nginx knows without one.
+inline constexpr std::uint16_t no_port = 0;
+
 struct Server {
-    /// As it is written in the other system's configuration. It is never resolved.
+    /// As it is written in the other system's configuration. It is never resolved. A Unix
+    /// socket is its path, with `no_port`.
     std::string host;
     std::uint16_t port = 11211;
     std::uint32_t weight = 1;
@@ -34,8 +38,9 @@ enum class KeyHash { md5, one_at_a_time, fnv1a_64 };
 class KetamaHasher : public detail::TextKeys<KetamaHasher> {
 public:
     /// `tag` is empty, or an opener and a closer.
-    explicit KetamaHasher(KeyHash function = KeyHash::md5, std::string_view tag = {})
-        : function_(function), tagged_(!tag.empty()) {
+    explicit KetamaHasher(KeyHash function = KeyHash::md5, std::string_view tag = {},
+                          bool empty_is_zero = false)
+        : function_(function), tagged_(!tag.empty()), empty_is_zero_(empty_is_zero) {
         if (tagged_ && tag.size() != 2)
             detail::fail(ErrorCode::bad_argument, "the hash tag ", detail::quote(tag),
                          " is not two bytes");
@@ -43,6 +48,7 @@ public:
     }
 
     [[nodiscard]] std::uint32_t operator()(std::string_view key) const {
+        if (key.empty() && empty_is_zero_) return 0;
         if (tagged_) key = hash_tag(key, tag_[0], tag_[1]);
         if (function_ == KeyHash::md5) return detail::Md5::of(key)[0];
         const auto widen = [](char byte) {
@@ -69,6 +75,7 @@ public:
 private:
     KeyHash function_;
     bool tagged_;
+    bool empty_is_zero_;
     std::array<char, 2> tag_{};
 };
 
@@ -108,6 +115,10 @@ using KetamaBuilder = ContinuumBuilder<std::string, compat::KetamaHasher>;
 [[nodiscard]] inline std::string address_of(const compat::Server& server) {
     if (server.host.empty()) fail(ErrorCode::empty_id, "a server has no host");
     return concat(server.host, ":", server.port);
+}
+
+[[nodiscard]] inline bool is_socket(const compat::Server& server) {
+    return server.host.starts_with('/');
 }
 
 [[nodiscard]] inline std::string short_label(std::string_view host, std::uint16_t port) {

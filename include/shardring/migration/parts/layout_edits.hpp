@@ -119,7 +119,7 @@ template <HasNodes D, class Key>
     Layout<D> next(listing(*layout.map()), layout.replication());
     const MigrationPlan<D>* plan = layout.plan();
     if (plan == nullptr) return next.with_lost(layout.lost());
-    next = next.migrating_to(listing(*plan->after()), plan->slices(), plan->exact());
+    next = next.migrating_to(listing(*plan->after()), plan->slices(), plan->numbering());
     if (next.plan()->transfer_of(key) != 0 ||
         next.plan()->transfers().size() != plan->transfers().size()) {
         fail(ErrorCode::migration_running, "the other copies of key ", describe(key),

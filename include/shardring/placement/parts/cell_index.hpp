@@ -76,6 +76,23 @@ public:
         return lane_at(cell.owners, lane);
     }
 
+    /// `use(i, owner of hashes[i])`, with the members in locals, which `use` cannot change.
+    template <class Use, class Search>
+    void for_each_owner(const Hash* hashes, std::size_t count, Use use, Search search) const {
+        const Cell* cells = deciding_cells_;
+        const std::uint32_t cell_count = deciding_count_;
+        for (std::size_t i = 0; i < count; ++i) {
+            const std::uint64_t scaled = scale(hashes[i], cell_count);
+            const Cell& cell = cells[scaled >> 32];
+            const unsigned lane = first_not_below(cell.offsets, offset_of(scaled));
+            if (lane == no_lane || lane_at(cell.offsets, lane) == offset_of(scaled)) [[unlikely]] {
+                use(i, search(hashes[i]));
+            } else {
+                use(i, lane_at(cell.owners, lane));
+            }
+        }
+    }
+
     /// There must be a point.
     [[nodiscard]] Window window(Hash hash) const noexcept {
         const std::uint64_t scaled = scale(hash, static_cast<std::uint32_t>(cells_.size()));

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "shardring/core/batch_hash.hpp"
 #include "shardring/core/fingerprint.hpp"
 #include "shardring/core/forwarding.hpp"
 #include "shardring/core/hasher.hpp"
@@ -51,24 +52,43 @@ public:
         return this->node_at(self().owner_index(key_hash));
     }
 
-    /// `owners[i] = try_locate(keys[i])`, hashing ahead so that cache misses overlap.
+    /// `owners[i] = try_locate(keys[i])`. Integer keys are hashed in vector lanes, and cache
+    /// misses overlap.
     template <std::ranges::sized_range Keys>
         requires KeyFor<std::ranges::range_value_t<Keys>, Hasher>
     [[gnu::flatten]] void locate_many(Keys&& keys, std::span<const Node*> owners) const {
         const auto count = static_cast<std::size_t>(std::ranges::size(keys));
         detail::check_batch(count, owners.size());
-        constexpr std::size_t batch = 32;
-        std::array<hash_type, batch> hashes;
+        constexpr std::size_t batch = 64;
+        alignas(64) std::array<hash_type, batch> hashes{};
+        const bool misses_cache = self().table_bytes() > (1U << 20);
         auto key = std::ranges::begin(keys);
         for (std::size_t done = 0; done < count; done += batch) {
-            const std::size_t taken = count - done < batch ? count - done : batch;
-            for (std::size_t i = 0; i < taken; ++i, ++key) {
-                hashes[i] = hash(*key);
-                self().prefetch(hashes[i]);
+            // A constant count lets the compiler unroll.
+            if (count - done >= batch) {
+                hash_batch(key, hashes.data(), batch);
+            } else {
+                hash_batch(key, hashes.data(), count - done);
             }
-            for (std::size_t i = 0; i < taken; ++i) owners[done + i] = try_locate_hash(hashes[i]);
+            const std::size_t taken = count - done < batch ? count - done : batch;
+            for (std::size_t i = 0; misses_cache && i < taken; ++i) self().prefetch(hashes[i]);
+            const Node* array = this->nodes().data();
+            const Node** out = owners.data() + done;
+            self().for_each_owner(hashes.data(), taken,
+                                  [array, out](std::size_t i, NodeIndex node) {
+                                      out[i] = node != no_node ? array + node : nullptr;
+                                  });
         }
     }
+
+    /// Calls `use(i, owner_index(hashes[i]))`. A scheme may do it faster.
+    template <std::invocable<std::size_t, NodeIndex> Use>
+    void for_each_owner(const hash_type* hashes, std::size_t count, Use use) const {
+        for (std::size_t i = 0; i < count; ++i) use(i, self().owner_index(hashes[i]));
+    }
+
+    /// The size of what lookups read.
+    [[nodiscard]] std::size_t table_bytes() const noexcept { return 0; }
 
     /// Starts to load what a lookup of this hash will read.
     void prefetch(hash_type /*key_hash*/) const noexcept {}
@@ -89,6 +109,18 @@ protected:
     }
 
 private:
+    template <class Iterator>
+    void hash_batch(Iterator& key, hash_type* hashes, std::size_t count) const {
+        using Key = std::iter_value_t<Iterator>;
+        if constexpr (std::same_as<Hasher, Xxh3> && detail::Integer<Key> && !detail::UserKey<Key>) {
+            for (std::size_t i = 0; i < count; ++i, ++key) hashes[i] = detail::word_of<Key>(*key);
+            detail::batch_hash<hash_type>().hash(hashes, (count + 7) / 8 * 8, hasher().seed,
+                                                 detail::xxh3_prime);
+        } else {
+            for (std::size_t i = 0; i < count; ++i, ++key) hashes[i] = hash(*key);
+        }
+    }
+
     [[nodiscard]] const Derived& self() const noexcept {
         return static_cast<const Derived&>(*this);
     }

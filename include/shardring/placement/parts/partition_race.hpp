@@ -85,6 +85,7 @@ private:
             open -= close_window();
             // A heavy node with nothing left to win would keep a light one waiting for ever.
             std::erase_if(runners, [this](Runner& runner) { return is_finished(runner); });
+            if (by_zone_ && claims_since_survey_ >= count_ / 2) drop_finished_zones(runners, open);
         }
     }
 
@@ -113,6 +114,7 @@ private:
             runner.state += claims * stride;
             runner.time += claims * from.period - length;
             runner.claims_since_check += claims;
+            claims_since_survey_ += claims;
         }
         claims_ = std::span(buffer_).first(kept);
     }
@@ -176,6 +178,21 @@ private:
         return ((full_[partition / 64] >> (partition % 64)) & 1U) != 0;
     }
 
+    /// A zone that has a place in every open partition can win no more. Without this, all nodes
+    /// would run for as long as a tiny zone needs to reach every partition.
+    void drop_finished_zones(List<Runner>& runners, std::uint32_t open) {
+        claims_since_survey_ = 0;
+        List<std::uint32_t> places(roster_.zones_larger_than(0));
+        for (std::uint32_t partition = 0; partition < count_; ++partition) {
+            for (std::uint32_t place = start_; place < end_ && !is_full(partition); ++place) {
+                if (const NodeIndex holder = holders_[cell(partition, place)]; holder != no_node)
+                    ++places[group(holder)];
+            }
+        }
+        std::erase_if(runners,
+                      [&](const Runner& runner) { return places[group(runner.node)] == open; });
+    }
+
     bool is_finished(Runner& runner) const {
         if (runner.claims_since_check < 2 * std::uint64_t{count_}) return false;
         runner.claims_since_check = 0;
@@ -190,6 +207,7 @@ private:
     const Roster& roster_;
     std::uint32_t count_;
     bool by_zone_;
+    std::uint64_t claims_since_survey_ = 0;
     std::uint32_t start_ = 0;
     std::uint32_t end_ = 0;
     List<NodeIndex> holders_;

@@ -70,9 +70,16 @@ public:
         return index_.owner(hash, [this, hash] { return search_owner(hash); });
     }
 
+    template <std::invocable<std::size_t, NodeIndex> Use>
+    void for_each_owner(const Hash* hashes, std::size_t count, Use use) const {
+        index_.for_each_owner(hashes, count, use, [this](Hash hash) { return search_owner(hash); });
+    }
+
     /// The index of the point that `hash` belongs to. There must be a point.
     [[nodiscard]] std::size_t point_of(Hash hash) const noexcept {
         const auto window = index_.window(hash);
+        if (window.first == window.last) [[likely]]
+            return window.first == size() ? 0 : window.first;
         const Hash* start = positions_.begin();
         const auto point = static_cast<std::size_t>(
             std::lower_bound(start + window.first, start + window.last, hash) - start);

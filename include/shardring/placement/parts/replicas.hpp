@@ -41,29 +41,65 @@ public:
         const Node* nodes = self().nodes().data();
         const std::size_t wanted = std::min(out.size(), self().size());
         const bool by_zone = spread == Spread::zones && roster.zones_larger_than(0) > 1;
+        if (wanted == 0) return {};
+        if (by_zone) return out.first(pick_by_zone(hash, out.first(wanted)));
         std::size_t filled = 0;
-        // Each round takes the first unused node of every zone that still has one.
-        for (std::size_t round = 0; filled < wanted; ++round) {
-            const std::size_t start = filled;
-            const std::size_t end =
-                by_zone ? std::min<std::size_t>(wanted, start + roster.zones_larger_than(round))
-                        : wanted;
-            self().walk(hash, [&](NodeIndex candidate) {
-                for (std::size_t i = 0; i < filled; ++i) {
-                    const auto taken = static_cast<NodeIndex>(out[i] - nodes);
-                    if (taken == candidate || (by_zone && i >= start &&
-                                               roster.zone_of(taken) == roster.zone_of(candidate)))
-                        return false;
-                }
-                out[filled++] = nodes + candidate;
-                return filled == end;
-            });
-            if (filled == start || !by_zone) break;  // the other nodes have no points
-        }
+        self().walk(hash, [&](NodeIndex candidate) {
+            bool taken = false;
+            for (std::size_t i = 0; i < filled; ++i) taken = taken || out[i] == nodes + candidate;
+            if (!taken) out[filled++] = nodes + candidate;
+            return filled == wanted;
+        });
         return out.first(filled);
     }
 
 private:
+    /// Each round takes the first unused node of every zone that still has one.
+    [[gnu::noinline]] std::size_t pick_by_zone(HashOf<Hasher> hash,
+                                               std::span<const Node*> out) const {
+        const Roster& roster = self().roster();
+        const Node* nodes = self().nodes().data();
+        std::size_t filled = 0;
+        for (std::size_t round = 0; filled < out.size(); ++round) {
+            const std::size_t start = filled;
+            const std::size_t end =
+                std::min<std::size_t>(out.size(), start + roster.zones_larger_than(round));
+            const auto take = [&](NodeIndex candidate) {
+                for (std::size_t i = 0; i < filled; ++i) {
+                    const auto taken = static_cast<NodeIndex>(out[i] - nodes);
+                    if (taken == candidate ||
+                        (i >= start && roster.zone_of(taken) == roster.zone_of(candidate)))
+                        return false;
+                }
+                out[filled++] = nodes + candidate;
+                return true;
+            };
+            walk_round(hash, round, take, [&] { return filled == end; });
+            if (filled == start) break;  // the other nodes have no points
+        }
+        return filled;
+    }
+
+    template <class Take, class IsDone>
+    void walk_round(HashOf<Hasher> hash, [[maybe_unused]] std::size_t round, const Take& take,
+                    const IsDone& is_done) const {
+        if constexpr (requires { self().rare_zones(); }) {
+            if (const auto& rare = self().rare_zones(); rare.exists() && round == 0) {
+                std::size_t common = rare.common_zones();
+                self().walk(hash, [&](NodeIndex node) {
+                    common -= take(node) && rare.is_common(self().roster().zone_of(node)) ? 1U : 0U;
+                    return common == 0 || is_done();
+                });
+                if (!is_done())
+                    rare.walk(self().arcs().point_of(hash), [&](std::uint32_t point) {
+                        return take(self().arcs().owners()[point]) && is_done();
+                    });
+                return;
+            }
+        }
+        self().walk(hash, [&](NodeIndex node) { return take(node) && is_done(); });
+    }
+
     [[nodiscard]] const Derived& self() const noexcept {
         return static_cast<const Derived&>(*this);
     }

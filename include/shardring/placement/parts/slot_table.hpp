@@ -52,6 +52,18 @@ public:
         return list;
     }
 
+    template <std::invocable<std::size_t, NodeIndex> Use>
+    void for_each_owner(const Hash* hashes, std::size_t count, Use use) const {
+        if (!high_.empty()) {
+            for (std::size_t i = 0; i < count; ++i) use(i, arc_owner(slot_of(hashes[i])));
+            return;
+        }
+        // In locals, since the compiler cannot know that `use` leaves our members alone.
+        const std::uint16_t* owners = low_.begin();
+        const std::uint32_t slots = count_;
+        for (std::size_t i = 0; i < count; ++i) use(i, owners[detail::slice_of(hashes[i], slots)]);
+    }
+
     void prefetch(Hash hash) const noexcept { detail::prefetch(&low_[slot_of(hash)]); }
 
     [[nodiscard]] std::size_t memory_bytes() const noexcept { return low_.bytes() + high_.bytes(); }

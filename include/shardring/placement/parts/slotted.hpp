@@ -38,10 +38,20 @@ public:
     }
 
     [[nodiscard]] const SlotTable<hash_type>& arcs() const noexcept { return slots_; }
+    /// The tables of the second holders, the third, and so on.
+    [[nodiscard]] std::span<const SlotTable<hash_type>> backups() const noexcept {
+        return backups_.span();
+    }
     [[nodiscard]] NodeIndex owner_index(hash_type key_hash) const noexcept {
         return slots_.arc_owner(slots_.slot_of(key_hash));
     }
     void prefetch(hash_type key_hash) const noexcept { slots_.prefetch(key_hash); }
+    [[nodiscard]] std::size_t table_bytes() const noexcept { return slots_.memory_bytes(); }
+
+    template <std::invocable<std::size_t, NodeIndex> Use>
+    void for_each_owner(const hash_type* hashes, std::size_t count, Use use) const {
+        slots_.for_each_owner(hashes, count, use);
+    }
 
     [[nodiscard]] std::uint64_t fingerprint() const {
         detail::Fingerprint result = this->start_fingerprint("slots");
@@ -79,9 +89,14 @@ protected:
         this->set_membership(members);
     }
 
-    /// The tables of the second holders, the third, and so on.
-    [[nodiscard]] std::span<const SlotTable<hash_type>> backups() const noexcept {
-        return backups_.span();
+    /// As `set_slots` takes them.
+    [[nodiscard]] std::vector<NodeIndex> all_holders() const {
+        std::vector<NodeIndex> holders = slots_.owners();
+        for (const auto& table : backups_) {
+            for (std::size_t slot = 0; slot < table.size(); ++slot)
+                holders.push_back(table.arc_owner(slot));
+        }
+        return holders;
     }
 
     /// The holders of the key's slot, and then nodes drawn from its hash.

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/roster.hpp"
 #include "shardring/placement/range/bound.hpp"
 
@@ -33,37 +36,47 @@ public:
         return next != ranges_.end() && next->range.start <= bound ? &*next : nullptr;
     }
 
-    void add(ZoneRange<Key> added) {
+    /// All or nothing.
+    void add(ZoneRange<Key> added, const Roster& roster) {
         const auto next = first_ending_after(added.range.start);
         if (next != ranges_.end() && *next == added) return;
         if (next != ranges_.end() && next->range.start < added.range.end) {
             fail(ErrorCode::bad_zone, added.range.to_string(), " for zone ", quote(added.zone),
                  " overlaps ", next->range.to_string(), " of zone ", quote(next->zone));
         }
+        std::size_t& uses = uses_[added.zone];
+        if (uses == 0) check_zone(added.zone, added.range, roster);
         ranges_.insert(next, std::move(added));
+        ++uses;
     }
 
     void remove(const KeyRange<Key>& range) {
         const auto found = first_ending_after(range.start);
         if (found == ranges_.end() || found->range != range)
             fail(ErrorCode::bad_zone, range.to_string(), " is not pinned to a zone");
+        --uses_.at(found->zone);
         ranges_.erase(found);
     }
 
     void check_nodes(const Roster& roster) const {
-        for (const ZoneRange<Key>& pinned : ranges_) {
-            if (std::none_of(roster.begin(), roster.end(), [&](const Roster::Entry& entry) {
-                    return entry.zone == pinned.zone;
-                })) {
-                fail(ErrorCode::bad_zone, "zone ", quote(pinned.zone), " would have no node for ",
-                     pinned.range.to_string());
-            }
+        for (const auto& entry : uses_) {
+            if (entry.second > 0)
+                check_zone(entry.first,
+                           std::ranges::find(ranges_, entry.first, &ZoneRange<Key>::zone)->range,
+                           roster);
         }
     }
 
-    friend bool operator==(const ZoneList&, const ZoneList&) = default;
+    friend bool operator==(const ZoneList& a, const ZoneList& b) { return a.ranges_ == b.ranges_; }
 
 private:
+    static void check_zone(const std::string& zone, const KeyRange<Key>& range,
+                           const Roster& roster) {
+        if (std::none_of(roster.begin(), roster.end(),
+                         [&](const Roster::Entry& entry) { return entry.zone == zone; }))
+            fail(ErrorCode::bad_zone, "zone ", quote(zone), " would have no node for ",
+                 range.to_string());
+    }
     [[nodiscard]] auto first_ending_after(const Bound<Key>& bound) const {
         return std::partition_point(
             ranges_.begin(), ranges_.end(),
@@ -71,6 +84,8 @@ private:
     }
 
     std::vector<ZoneRange<Key>> ranges_;
+    /// How many ranges each zone has.
+    Dependent<std::map<std::string, std::size_t>, Key> uses_;
 };
 
 }  // namespace detail

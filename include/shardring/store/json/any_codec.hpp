@@ -80,4 +80,23 @@ private:
     }
 };
 
+/// Reads the deltas of a directory that was published under its own type.
+template <DirectoryKey Key, ShardNode Node>
+    requires(SavableKey<Key> && RangeKey<Key>)
+struct DeltaCodec<AnyDistributor<Key, Node>> {
+    using D = AnyDistributor<Key, Node>;
+
+    static std::optional<Json> write(const D& /*before*/, const D& /*after*/) {
+        return std::nullopt;
+    }
+
+    static D read(const D& before, JsonView delta, const LoadOptions<D>& options) {
+        if (const auto* held = before.template target<Directory<Key, Node, D>>())
+            return DeltaCodec<Directory<Key, Node, D>>::read(*held, delta, options);
+        if (const auto* held = before.template target<Directory<Key, Node>>())
+            return DeltaCodec<Directory<Key, Node>>::read(*held, delta, options);
+        detail::fail(ErrorCode::bad_format, "the store holds a delta for another kind of map");
+    }
+};
+
 }  // namespace shardring

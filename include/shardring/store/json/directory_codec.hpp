@@ -20,7 +20,7 @@ struct Codec<Directory<Key, Node, Fallback>> {
 
     static void write(const D& map, Json& json) {
         json["kind"] = std::string(D::kind);
-        json["key"] = KeyCodec<Key>::type();
+        json["key"] = detail::SavedKeys<Key>::type(map.key_shape);
         if constexpr (D::has_fallback) json["fallback"] = detail::write_map(map.fallback());
         json["nodes"] = detail::write_nodes(map.roster());
         std::vector<Json> keys(map.size());
@@ -41,14 +41,15 @@ struct Codec<Directory<Key, Node, Fallback>> {
     template <KeyHasher Hasher>
     static D read(JsonView view, const BasicLoadOptions<Node, Hasher>& options) {
         detail::expect_kind(view, D::kind, {"key", "fallback", "nodes", "entries"});
-        detail::check_key_type<Key>(view);
+        const KeyShape<Key> shape = detail::SavedKeys<Key>::read_shape(view);
         D map(read_fallback(view, options));
+        map.key_shape = shape;
         map.set_members(detail::read_nodes(view, options));
         view["entries"].for_each([&](JsonView group) {
             group.allow_only({"node", "keys"});
             const std::string id = detail::read_id(group["node"]);
             group["keys"].for_each([&](JsonView saved) {
-                const Key key = KeyCodec<Key>::read(saved);
+                const Key key = detail::SavedKeys<Key>::read_key(map.key_shape, saved);
                 const std::size_t count = map.entry_count();
                 map.assign(key, id);
                 if (map.entry_count() == count)
@@ -114,8 +115,9 @@ struct DeltaCodec<Directory<Key, Node, Fallback>> {
         detail::expect_kind(delta, "directory_delta", {"fallback", "nodes", "changes"});
         D map = before;
         // First, so that the nodes they were on can leave.
-        delta["changes"].for_each(
-            [&](JsonView change) { map.erase(KeyCodec<Key>::read(change["key"])); });
+        delta["changes"].for_each([&](JsonView change) {
+            map.erase(detail::SavedKeys<Key>::read_key(map.key_shape, change["key"]));
+        });
         if constexpr (D::has_fallback) {
             if (const auto fallback = delta.find("fallback"))
                 map.set_fallback(detail::read_map<Fallback>(*fallback, options));
@@ -123,7 +125,8 @@ struct DeltaCodec<Directory<Key, Node, Fallback>> {
         if (delta.find("nodes")) map.set_members(detail::read_nodes(delta, options));
         delta["changes"].for_each([&](JsonView change) {
             if (!change["node"].json().is_null())
-                map.assign(KeyCodec<Key>::read(change["key"]), detail::read_id(change["node"]));
+                map.assign(detail::SavedKeys<Key>::read_key(map.key_shape, change["key"]),
+                           detail::read_id(change["node"]));
         });
         detail::check_fingerprint(delta, map.fingerprint());
         return map;

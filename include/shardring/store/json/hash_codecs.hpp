@@ -116,27 +116,44 @@ struct Codec<PartitionTable<Node, Hasher>> {
     static void write(const D& map, Json& json) {
         detail::write_hashing(map, json, Json::object({{"count", map.partition_count()}}));
         json["owners"] = map.empty() ? std::vector<NodeIndex>() : map.arcs().owners();
+        if (map.options().replicas == 1) return;
+        json["format"] = 2;
+        json["replicas"] = map.options().replicas;
+        json["spread"] = detail::write_spread(map.options().spread);
+        json["backups"] = Json::array();
+        for (const auto& table : map.backups()) json["backups"].push_back(table.owners());
     }
 
     static D read(JsonView view, const LoadOptions<D>& options) {
-        detail::expect_kind(view, D::kind, {"hasher", "count", "nodes", "owners"});
+        detail::expect_kind(
+            view, D::kind, {"hasher", "count", "nodes", "owners", "replicas", "spread", "backups"});
         const auto count = view["count"].integer<std::size_t>();
         detail::check_limit(count, options.max_table, "partitions");
         const auto members = detail::read_nodes(view, options);
-        D table(members, {.count = count}, detail::read_hasher(view, options.hasher));
-        if (view["owners"].size() != (members.empty() ? 0 : count))
-            view["owners"].refuse(detail::concat("one owner for each of ", count, " partitions"));
+        const auto replicas = view.integer_or<std::size_t>("replicas", 1);
+        D table(members, {count, replicas, detail::read_spread(view)},
+                detail::read_hasher(view, options.hasher));
+        std::vector<JsonView> lists{view["owners"]};
+        if (replicas > 1 || view.find("backups"))
+            view["backups"].for_each([&lists](JsonView list) { lists.push_back(list); });
+        if (lists.size() != table.backups().size() + 1)
+            view["backups"].refuse(detail::concat(table.backups().size(), " lists"));
+        for (const JsonView list : lists) {
+            if (list.size() != (members.empty() ? 0 : count))
+                list.refuse(detail::concat("one owner for each of ", count, " partitions"));
+        }
 
         std::vector<NodeIndex> sorted_index;
         sorted_index.reserve(members.size());
         for (const Member<Node>& member : members)
             sorted_index.push_back(table.index_of(member.node));
         std::vector<NodeIndex> owners;
-        view["owners"].for_each([&](JsonView owner) {
+        const auto read_holder = [&](JsonView owner) {
             if (owner.integer<NodeIndex>() >= members.size())
                 owner.refuse(detail::concat("places among the ", members.size(), " nodes"));
             owners.push_back(sorted_index[owner.integer<NodeIndex>()]);
-        });
+        };
+        for (const JsonView list : lists) list.for_each(read_holder);
         if (!owners.empty()) table.assign_all(owners);
         return table;
     }

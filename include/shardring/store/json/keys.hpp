@@ -95,14 +95,6 @@ struct KeyCodec<Key> {
 
 namespace detail {
 
-template <SavableKey Key>
-void check_key_type(JsonView map) {
-    if (map["key"].json() != KeyCodec<Key>::type()) {
-        fail(ErrorCode::bad_format, "the map's keys are ", map["key"].json().dump().substr(0, 100),
-             ", but this program's are ", KeyCodec<Key>::type().dump());
-    }
-}
-
 template <class Key>
 [[nodiscard]] Json write_bound(const Bound<Key>& bound) {
     Json list = Json::array();
@@ -131,6 +123,31 @@ template <class Key>
     });
     return Bound<Key>::from_fields(std::move(fields));
 }
+
+/// How the keys of one map are saved. `DynamicKey` specialises it.
+template <class Key>
+struct SavedKeys {
+    static Json type(const KeyShape<Key>& /*shape*/) { return KeyCodec<Key>::type(); }
+
+    static KeyShape<Key> read_shape(JsonView map) {
+        if (map["key"].json() != KeyCodec<Key>::type()) {
+            fail(ErrorCode::bad_format, "the map's keys are ",
+                 map["key"].json().dump().substr(0, 100), ", but this program's are ",
+                 KeyCodec<Key>::type().dump());
+        }
+        return {};
+    }
+
+    static Key read_key(const KeyShape<Key>& /*shape*/, JsonView view) {
+        return KeyCodec<Key>::read(view);
+    }
+    static Bound<Key> read_bound(const KeyShape<Key>& /*shape*/, JsonView view) {
+        return detail::read_bound<Key>(view);
+    }
+    static Json write_bound(const KeyShape<Key>& /*shape*/, const Bound<Key>& bound) {
+        return detail::write_bound(bound);
+    }
+};
 
 }  // namespace detail
 }  // namespace shardring

@@ -10,6 +10,11 @@
 
 #include "shardring/core/error.hpp"
 
+static_assert(NLOHMANN_JSON_VERSION_MAJOR * 10000 + NLOHMANN_JSON_VERSION_MINOR * 100 +
+                      NLOHMANN_JSON_VERSION_PATCH >=
+                  30901,
+              "shardring needs nlohmann/json 3.9.1 or later");
+
 namespace shardring {
 
 using Json = nlohmann::ordered_json;

@@ -1,0 +1,36 @@
+// Acquires and releases a second, on one thread and on two. It uses only calls of version 0.1, so
+// that bench/against_release.sh can build it with both versions.
+#include <chrono>
+#include <cstdint>
+#include <iostream>
+#include <shardring/shardring.hpp>
+#include <thread>
+#include <vector>
+
+#include "../tools/node_names.hpp"
+
+int main() {
+    using Bounded = shardring::BoundedLoads<shardring::Ring<std::string>>;
+    Bounded bounded{shardring::Ring<std::string>(tool::node_names(100))};
+    constexpr std::uint64_t requests = 2'000'000;
+    for (const std::uint64_t count : {1U, 2U}) {
+        double best = 0;
+        for (int run = 0; run < 5; ++run) {
+            const auto began = std::chrono::steady_clock::now();
+            std::vector<std::thread> threads;
+            for (std::uint64_t thread = 0; thread < count; ++thread) {
+                threads.emplace_back([&bounded, thread] {
+                    std::vector<Bounded::Lease> in_flight(256);
+                    for (std::uint64_t i = 0; i < requests; ++i)
+                        in_flight[i % 256] = bounded.acquire(2 * i + thread);
+                });
+            }
+            for (std::thread& thread : threads) thread.join();
+            best = std::max(
+                best, static_cast<double>(count * requests) /
+                          std::chrono::duration<double>(std::chrono::steady_clock::now() - began)
+                              .count());
+        }
+        std::cout << best / 1e6 << (count == 1 ? ' ' : '\n');
+    }
+}

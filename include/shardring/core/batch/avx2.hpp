@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "shardring/core/batch/portable.hpp"
+
+#if !defined(SHARDRING_PORTABLE) && defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
+
+namespace shardring::detail {
+
+using FourWords [[gnu::vector_size(32)]] = std::uint64_t;
+
+[[nodiscard]] inline bool has_avx2() { return __builtin_cpu_supports("avx2"); }
+
+template <class Word>
+[[gnu::target("avx2")]] void xxh3_avx2(Word* words, std::size_t count, std::uint64_t seed,
+                                       std::uint64_t prime) {
+    xxh3_lanes<FourWords>(words, count, seed, prime);
+}
+
+}  // namespace shardring::detail
+
+#endif

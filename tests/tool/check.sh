@@ -1,0 +1,184 @@
+#!/usr/bin/env bash
+# The program behind ./run, as a user calls it. Usage: check.sh PROGRAM CHECK
+set -euo pipefail
+program=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+seq 1 20000 | sed 's/^/user:/' >keys
+
+fail() { echo "$*" >&2 && exit 1; }
+figures() { "$program" --nodes 4 --json "$@"; }
+
+refused() {
+    local words=$1
+    shift
+    if "$program" "$@" >out 2>errors; then fail "accepted: $*"; fi
+    [ ! -s out ] && [ "$(wc -l <errors)" = 1 ] && grep -q -- "$words" errors || fail "$*: $(cat errors)"
+}
+
+table() {
+    cp keys 'a<b>&.txt'
+    "$program" --keys 'a<b>&.txt' --nodes 4 --to 5 --chart chart.svg | tee out
+    grep -E '^modulo +(79|80)\.[0-9]+% +20.00% +1[12][0-9]{3} ' out
+    grep -E '^ring +(1[7-9]|2[0-2])\.[0-9]+% +20.00% +0 ' out
+    grep 'Chart: chart.svg' out
+    grep -q 'a&#60;b&#62;&#38;.txt' chart.svg
+    "$program" --help | grep -- --int-keys
+}
+
+key_files() {
+    figures --keys keys >clean
+    grep '"keys": 20000' clean
+    { printf '\xef\xbb\xbf' && awk '{ printf "%s%s", (NR > 1 ? "\r\n\r\n" : ""), $0 }' keys; } >saved
+    figures --keys saved | cmp - clean
+    figures --keys - <keys | cmp - clean
+    printf 'a \nb\n' | figures --keys - 2>&1 >/dev/null | grep '1 keys start or end with a space'
+    seq -5000 5000 >numbers
+    figures --keys numbers --int-keys >as_integers
+    sed 's/^\([0-9]\)/00\1/' numbers | figures --keys - --int-keys | cmp - as_integers
+    if figures --keys numbers | cmp -s - as_integers; then fail "--int-keys changes nothing"; fi
+}
+
+bad_input() {
+    : >empty
+    printf '\xff\xfea\0\n\0' >wide
+    head -c 100000 /dev/zero | tr '\0' x >long
+    refused 'no keys' --keys empty
+    refused 'No such file' --keys missing
+    refused 'Is a directory' --keys .
+    refused UTF-16 --keys wide
+    refused 'longer than' --keys long
+    refused 'line 1 .* not an integer' --keys keys --int-keys
+    for count in 0 -3 1.5 ten 1000001; do refused 'not a count' --nodes="$count"; done
+    refused 'not a count' --vnodes 0
+    refused 'points' --keys keys --nodes 1000 --vnodes 1000000
+    refused 'requires' --before keys
+    refused 'not JSON' --before keys --after keys
+}
+
+saved_maps() {
+    echo '{"nodes": [{"id": "a", "positions": [10]}]}' >old.json
+    echo '{"nodes": [{"id": "a", "positions": [0]}, {"id": "b", "positions": ["4611686018427387904"]}]}' >new.json
+    "$program" --before old.json --after new.json | tee out
+    grep '25.00%' out
+    "$program" --before old.json --after new.json --keys keys --json | tee out
+    grep -E '"moved": (49|50)[0-9]{2}' out
+    for map in "$MAPS"/*.json; do "$program" --before "$map" --after "$map" >out; done
+    echo '{"kind": "jump", "nodes": ["a"]}' >one.json
+    echo '{"kind": "jump", "nodes": ["a", "b"]}' >two.json
+    "$program" --before one.json --after two.json | grep -E 'generated keys: (49|50)[0-9]{4} of 1000000'
+    refused 'add --keys' --before one.json --after "$MAPS/directory.json"
+
+    # Keys of a type that the program was not compiled for.
+    local compound=$MAPS/compound_range_map.json
+    sed 's/"-5"/"7"/' "$compound" >edited.json
+    refused 'does not match its fingerprint' --before "$compound" --after edited.json
+    sed 's/"fingerprint": .*/"zones": []/' edited.json >new.json
+    "$program" --before "$compound" --after new.json | grep -E '^3 +2 +.\(9324454920402081455, -5\), \(9324454920402081455, 7\)\)$'
+    refused 'leave out --keys' --before "$compound" --after "$compound" --keys keys
+    refused 'different types' --before "$compound" --after "$MAPS/range_map.json"
+    for node in a b; do
+        echo '{"kind": "directory", "key": ["text", "integer"], "nodes": ["a", "b"],
+               "entries": [{"node": "'$node'", "keys": [["x", "18446744073709551615"]]}]}' >$node.json
+    done
+    "$program" --before a.json --after b.json | grep -F '["x","18446744073709551615"]'
+}
+
+editing() {
+    "$program" new map.json --kind ring a b c --weight c=2 --zone a=eu
+    refused exists new map.json x
+    refused 'the names are' new other.json --kind rnig a
+    cp map.json original.json
+    "$program" edit map.json --add d --dry-run | grep -E '^(1[6-9]|2[0-4])\.[0-9]+% of the hash space moves'
+    "$program" edit map.json --add d --remove a --output next.json >moves
+    refused 'not a member' edit map.json --remove z
+    refused 'not a weight' edit map.json --weight a=heavy
+    cmp map.json original.json
+    "$program" diff map.json next.json | cmp - moves
+    "$program" edit --add d map.json --remove a >/dev/null
+    cmp map.json next.json
+    "$program" show - --chart ring.svg <original.json | grep -E '^c +2 +(4[5-9]|5[0-4])\.[0-9]+% +50.00%'
+    "$program" diff original.json next.json --chart moves.svg --ranges | grep -E '^a +d +\[[0-9]+, [0-9]+\]$' >/dev/null
+    [ "$(grep -c '<path' ring.svg)" = 3 ] && [ "$(grep -c '<path' moves.svg)" = 9 ]
+    "$program" diff original.json next.json --replicas 2 | grep 'of all copies move'
+
+    "$program" new tenants.json --directory --int-keys a b
+    "$program" edit tenants.json --add c --add-dedicated vip --assign 7=vip | grep 'and 1 entries'
+    [ "$("$program" locate tenants.json 007)" = "$(printf '7\tvip')" ]
+    refused 'still holds key 7' edit tenants.json --remove vip
+    for map in "$MAPS"/*.json; do
+        "$program" edit "$map" --output copy.json >/dev/null
+        [ "$(grep fingerprint copy.json)" = "$(grep fingerprint "$map")" ] || fail "$map changes"
+        "$program" show "$map" --json | grep -F "$(grep -o '"fingerprint": ".*"' "$map" | tail -1)"
+    done
+}
+
+locating() {
+    "$program" new old.json cache-a cache-b cache-c
+    "$program" new new.json cache-a cache-b cache-c cache-d
+    [ "$("$program" locate old.json user:42)" = "$(printf 'user:42\tcache-b')" ]
+    [ "$("$program" locate old.json --int-keys -- -7)" = "$(printf -- '-7\tcache-c')" ]
+    "$program" locate old.json user:42 --replicas 2 --json | grep -F '{"key":"user:42","nodes":["cache-b","cache-'
+    "$program" locate old.json "$(printf 'a\tb\033\\\xc2\x9b')" "$(printf '\xff')" | cut -f1 >shown
+    printf '%s\n' 'a\x09b\x1b\\\xc2\x9b' '\xff' | cmp - shown
+    paste <("$program" locate old.json --keys keys) <("$program" locate new.json --keys - <keys) |
+        awk -v OFS='\t' '$2 != $4 { print $1, $2, $4 }' >expected
+    [ -s expected ]
+    "$program" diff old.json new.json --keys keys --list | cmp - expected
+    "$program" diff old.json new.json --keys keys --replicas 3 | grep -E '^1[45][0-9]{3} copies of 20000 keys move'
+    { "$program" locate old.json --keys keys 2>errors || true; } | head -1
+    [ ! -s errors ]
+    if "$program" locate old.json --keys keys >/dev/full 2>errors; then fail "a full disk goes unnoticed"; fi
+    "$program" locate "$MAPS/compound_range_map.json" '["9324454920402081455", -5]' | grep -E '\s3$'
+    "$program" locate old.json '[1,2]' | grep '^\[1,2\]'
+    refused 'either' locate old.json
+    refused 'not expected' lokate old.json
+    "$program" --version | grep -E '^shardring [0-9]+\.[0-9]+\.[0-9]+$'
+    for command in $("$program" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z-]*\) .*/\1/p'); do
+        "$program" "$command" --help | grep "^Example: shardring $command"
+    done
+}
+
+foreign_maps() {
+    printf 'one:\n  listen: x\n  servers:\n   - a:11211:1\ntwo:\n  distribution: modula\n  servers: [b:1:1]\n' >pools.yml
+    "$program" show twemproxy:pools.yml#one | grep '^a:11211 '
+    refused 'add #NAME' show twemproxy:pools.yml
+    refused 'pools.yml: line 6: cannot reproduce "distribution: modula"' show twemproxy:pools.yml#two
+    printf 'http {\n upstream a { hash ${x}y consistent; # }\n  server "app1";\n }\n upstream b {\n server x down; }\n}\n' >nginx.conf
+    [ "$("$program" locate nginx:nginx.conf#a key)" = "$(printf 'key\tapp1')" ]
+    refused 'nginx.conf: line 6: cannot reproduce a server with "down"' show nginx:nginx.conf#b
+    cat >ring.txt <<'END'
+
+Datacenter: dc1
+==========
+Address    Rack   Status State   Load       Owns     Token
+                                                     3074457345618258602
+10.0.0.1   r1     Up     Normal  1.2 MiB    ?        -9223372036854775808
+10.0.0.2   r1     Down   Normal  ?          33.33%   -3074457345618258603
+10.0.0.3   r1     Up     Normal  98.1 KiB   33.33%   3074457345618258602
+
+  Warning: "nodetool ring" is used to output all the tokens of a node.
+END
+    # The token of the bigint 1 is 6292367497774912474, and so it wraps.
+    [ "$("$program" locate cassandra:ring.txt#dc1=2 --int-keys 1 --replicas 2)" = "$(printf '1\t10.0.0.1\t10.0.0.2')" ]
+    refused 'does not show' locate cassandra:ring.txt key --replicas 2
+    refused 'datacenter "dc2"' show cassandra:ring.txt#dc2=1
+    sed 's/Down   Normal/Up     Joining/' ring.txt >joining.txt
+    refused 'line 7: cannot reproduce a node that is "Joining"' show cassandra:joining.txt
+}
+
+stores() {
+    cp -R "$MAPS/store" store
+    "$program" history store | cut -f1,4 | grep -P '^2\tgrow$'
+    "$program" status store | grep 'migrating, 1 of 4 transfers cut over'
+    "$program" show store@1 | grep '^ring of 2 nodes'
+    [ "$(seq -f 'key:%g' 0 599 | "$program" locate store --keys - | grep -c 'c$')" = 68 ]
+    refused 'no version 9' show store@9
+    refused 'no store' history missing
+    refused 'holds a password' history redis://user:secret@127.0.0.1:1
+    refused 'use migrate' edit store --add d
+    [ ! -e missing ]
+}
+
+"$2"

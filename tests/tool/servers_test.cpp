@@ -1,0 +1,237 @@
+// The tool against real programs: given their own configuration, and following the runbook.
+#include <deque>
+#include <fstream>
+#include <shardring/store/text.hpp>
+#include <sstream>
+
+#include "../../examples/support/server.hpp"
+#include "../support/check.hpp"
+#ifdef HAVE_REDIS
+#include <shardring/migration/redis_client.hpp>
+#include <shardring/placement/ring.hpp>
+#include <shardring/store/file_store.hpp>
+#endif
+#ifdef HAVE_POSTGRES
+#include "../../examples/support/postgres.hpp"
+#endif
+
+namespace test {
+
+/// All that the tool prints, after "failed: " if it does.
+inline std::string tool(Names arguments) {
+    const local::Scratch scratch;
+    arguments.insert(arguments.begin(), TOOL);
+    const int status = local::Process(arguments, scratch / "output").wait();
+    return (status == 0 ? "" : "failed: ") + read_text_file(scratch / "output");
+}
+
+inline std::map<std::string, std::string> owners_by_tool(const std::string& map) {
+    Names arguments = numbered("key{t}", 10);
+    for (const std::string& key : numbered("key", 150)) arguments.push_back(key);
+    arguments.insert(arguments.begin(), {"locate", map});
+    const std::string output = tool(arguments);
+    std::map<std::string, std::string> owners;
+    std::istringstream lines(output);
+    for (std::string key; lines >> key;) lines >> owners[key];
+    CAPTURE(output);
+    REQUIRE(owners.size() == 160);
+    return owners;
+}
+
+#define CHECK_SAYS(words, ...) CHECK_THAT(tool({__VA_ARGS__}), Catch::Matchers::Contains(words))
+
+#if defined(NUTCRACKER) && defined(HAVE_YAML_CPP) && defined(HAVE_REDIS)
+TEST_CASE("the tool and twemproxy read one file alike", "[tool]") {
+    const std::array<local::Server, 3> caches{
+        local::Server(local::redis), local::Server(local::redis), local::Server(local::redis)};
+    const std::string socket = caches[2].directory() / "socket";
+    const local::Server proxy([&](const std::string& port, const local::Scratch& directory) {
+        std::ofstream(directory / "pool.yml")
+            << "pool:\n  listen: 127.0.0.1:" << port
+            << "\n  redis: true\n  hash: md5\n  hash_tag: \"{}\"\n  servers:\n   - 127.0.0.1:"
+            << caches[0].port() << ":2\n   - 127.0.0.1:" << caches[1].port() << ":1\n   - "
+            << socket << ":2\n";
+        return Names{NUTCRACKER,
+                     "-c",
+                     directory / "pool.yml",
+                     "-a",
+                     "127.0.0.1",
+                     "-s",
+                     concat(local::Socket::free_port())};
+    });
+    RedisConnection through_proxy({.port = proxy.port(), .timeout = std::chrono::seconds(30)});
+    auto owners = owners_by_tool("twemproxy:" + (proxy.directory() / "pool.yml"));
+    owners[""] = tool({"locate", "twemproxy:" + (proxy.directory() / "pool.yml"), ""}).substr(1);
+    owners[""].pop_back();
+    for (const auto& [key, owner] : owners) {
+        const std::uint16_t port = owner.starts_with('/')
+                                       ? caches[2].port()
+                                       : static_cast<std::uint16_t>(std::stoi(owner.substr(10)));
+        through_proxy.command({"SET", key, "v"});
+        REQUIRE(RedisConnection({.port = port, .timeout = std::chrono::seconds(30)})
+                    .command({"EXISTS", key})
+                    .integer == 1);
+    }
+}
+#endif
+
+#ifdef NGINX
+TEST_CASE("the tool and nginx read one file alike", "[tool]") {
+    const local::Server nginx([&](const std::string& port, const local::Scratch& directory) {
+        std::ofstream file(directory / "nginx.conf");
+        file << "daemon off; master_process off; pid pid; events {}\nhttp { access_log off;";
+        for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"})
+            file << kind << "_temp_path temp;";
+        std::string upstream;
+        for (const std::string& address :
+             {concat("127.0.0.1:", local::Socket::free_port()),
+              concat("127.0.0.1:", local::Socket::free_port()), "unix:" + (directory / "socket")}) {
+            upstream += concat("server ", address, " weight=", 1 + upstream.size() % 3,
+                               " max_fails=0; # a comment\n");
+            file << "server { listen " << address << "; return 200 '<" << address << ">.'; }\n";
+        }
+        file << "upstream pool { hash $arg_k consistent;\n"
+             << upstream << "} server { listen 127.0.0.1:" << port
+             << "; location / { proxy_pass http://pool; } } }";
+        return Names{NGINX, "-p", directory / "", "-c", "nginx.conf", "-e", "stderr"};
+    });
+    for (const auto& [key, owner] : owners_by_tool("nginx:" + (nginx.directory() / "nginx.conf"))) {
+        const local::Socket socket;
+        REQUIRE(socket.connect(nginx.port()));
+        REQUIRE_THAT(socket.ask("GET /?k=" + key + " HTTP/1.0\r\n\r\n", ">."),
+                     Catch::Matchers::EndsWith("<" + owner + ">."));
+    }
+}
+#endif
+
+#ifdef HAVE_REDIS
+TEST_CASE("the tool reads a running Redis cluster's nodes.conf", "[tool]") {
+    std::deque<local::Server> servers;
+    std::vector<RedisConnection> nodes;
+    for (const char* slots : {"0 9000", "9001 16383"}) {
+        const std::string bus = concat(local::Socket::free_port());
+        servers.emplace_back([&bus](const std::string& port, const local::Scratch& directory) {
+            Names command = local::redis(port, directory);
+            command.insert(command.end(), {"--cluster-enabled", "yes", "--cluster-port", bus});
+            return command;
+        });
+        const std::string_view range = slots;
+        nodes
+            .emplace_back(
+                RedisAddress{.port = servers.back().port(), .timeout = std::chrono::seconds(30)})
+            .command({"CLUSTER", "ADDSLOTSRANGE", range.substr(0, range.find(' ')),
+                      range.substr(range.find(' ') + 1)});
+        if (nodes.size() == 2)
+            nodes[0].command({"CLUSTER", "MEET", "127.0.0.1", concat(servers[1].port()), bus});
+    }
+    for (int attempt = 0;
+         !mentions(*nodes[0].command({"CLUSTER", "INFO"}).text, "cluster_state:ok"); ++attempt) {
+        REQUIRE(attempt < 600);
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+    nodes[0].command({"CLUSTER", "SAVECONFIG"});
+    for (const auto& [key, owner] :
+         owners_by_tool("redis-cluster:" + (servers[0].directory() / "nodes.conf"))) {
+        RedisPipeline get;
+        get.add({"GET", key});
+        REQUIRE(nodes[0].send(get)[0].is_error == owner.ends_with(concat(":", servers[1].port())));
+    }
+}
+
+TEST_CASE("an operator reshards Redis from a shell, on a bad day", "[tool]") {
+    std::deque<local::Server> servers;
+    RedisAddresses addresses;
+    Json file{{"store", "layout"}};
+    for (const char* node : {"a", "b", "c", "d"}) {
+        addresses[node] = {.port = servers.emplace_back(local::redis).port(),
+                           .timeout = std::chrono::seconds(30)};
+        file["shards"].push_back(
+            {{"id", node}, {"url", concat("redis://127.0.0.1:", addresses[node].port)}});
+    }
+    const local::Scratch scratch;
+    const std::string cluster = scratch / "cluster.json";
+    write_text_file(cluster, file.dump());
+    CHECK_SAYS("3 nodes", "new", scratch / "map.json", "a", "b", "c");
+    CHECK_SAYS("enrolled", "init", cluster, scratch / "map.json", "--copies", "2");
+    CHECK_SAYS("failed: shardring: the store has a layout already", "init", cluster,
+               scratch / "map.json");
+
+    // The application holds the map under its own type.
+    using Map = Ring<std::string>;
+    MapCache<Layout<Map>> cache(
+        SharedMap<Layout<Map>>(std::make_shared<FileStore>(scratch / "layout")));
+    RedisClient<Map> client(cache, addresses);
+    const Names keys = numbered("key:", 400);
+    for (const std::string& key : keys) client.command({"SET", key, key});
+    const auto readable = [&] {
+        return std::ranges::count_if(keys, [&](const std::string& key) {
+            return client.command({"GET", key}).text == key;
+        });
+    };
+
+    CHECK_SAYS("is not among the shards", "migrate", cluster, "--add", "dd");
+    CHECK_SAYS("nothing was changed", "migrate", cluster, "--add", "d", "--dry-run");
+    RedisConnection b(addresses["b"]);
+    for (const std::string& key : keys) b.command({"SET", key, "behind", "XX"});
+    CHECK_SAYS("trust the good node", "migrate", cluster, "--add", "d", "--reason", "more traffic");
+    CHECK_SAYS("migrating, 0 of", "status", cluster);
+    CHECK_SAYS("done", "trust", cluster, "a");
+    CHECK_SAYS("aborted", "abort", cluster);
+
+    b.command({"FLUSHALL"});
+    CHECK_SAYS("was flushed", "init", cluster);
+    servers[1].kill();
+    CHECK_SAYS("done", "mark-lost", cluster, "b");
+    CHECK_SAYS("last copy", "mark-lost", cluster, "a");
+    CHECK(readable() == 400);
+    CHECK_SAYS("finished", "migrate", cluster, "--add", "d", "--slices", "3");
+    CHECK_SAYS("more traffic", "history", cluster);
+    CHECK(readable() == 400);
+
+    CHECK_SAYS("0.00% of the hash space", "edit", cluster, "--output", scratch / "now.json");
+    CHECK_SAYS("oldest version", "prune", cluster, "--keep", "1");
+    std::filesystem::remove_all(scratch / "layout");
+    CHECK_SAYS("restored", "restore", cluster, scratch / "now.json", "--copies", "2");
+    CHECK(readable() == 400);
+    CHECK(cache.get()->version > 1000);
+}
+#endif
+
+#ifdef HAVE_POSTGRES
+TEST_CASE("an operator reshards PostgreSQL from a shell", "[tool]") {
+    const local::Postgres server;
+    Json file{{"store", server.create_database("layout")},
+              {"tenants", "integer"},
+              {"tables", {{{"name", "notes"}, {"tenant_column", "tenant"}}}}};
+    std::deque<PostgresConnection> shards;
+    for (const char* node : {"a", "b"}) {
+        const std::string url = server.create_database(node);
+        file["shards"].push_back({{"id", node}, {"url", url}});
+        shards.emplace_back(url).query("CREATE TABLE notes (tenant int PRIMARY KEY)");
+    }
+    shards[0].query("INSERT INTO notes SELECT generate_series(1, 100)");
+    const local::Scratch scratch;
+    const std::string cluster = scratch / "cluster.json";
+    write_text_file(cluster, file.dump());
+    CHECK_SAYS("1 nodes", "new", scratch / "map.json", "a", "--directory", "--int-keys");
+    CHECK_SAYS("enrolled", "init", cluster, scratch / "map.json");
+    shards[1].query("INSERT INTO notes SELECT generate_series(200, 220)");
+    CHECK_SAYS("clear_leftovers", "migrate", cluster, "--add", "b", "--assign", "7=a");
+    CHECK_SAYS("done", "assign-new", cluster, "500", "a");
+    CHECK_SAYS("finished", "resume", cluster, "--clear-leftovers");
+    CHECK(tool({"locate", file["store"], "7", "500"}) == "7\ta\n500\ta\n");
+    const std::string moved = shards[1].query("SELECT min(tenant) FROM notes").text();
+    CHECK(tool({"locate", cluster, moved}) == moved + "\tb\n");
+    CHECK(shards[0].query("SELECT count(*) FROM notes").number() +
+              shards[1].query("SELECT count(*) FROM notes WHERE tenant <= 100").number() ==
+          100);
+
+    CHECK_SAYS("last copy", "mark-lost", cluster, "b");
+    CHECK_SAYS("done", "mark-lost", cluster, "b", "--accept-loss");
+    CHECK_SAYS("lost: [\"b\"]", "status", cluster);
+    CHECK_SAYS("done", "rejoin", cluster, "b");
+    CHECK(tool({"locate", cluster, moved}) == moved + "\tb\n");
+}
+#endif
+
+}  // namespace test

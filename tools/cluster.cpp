@@ -1,0 +1,248 @@
+#include <chrono>
+#include <cstdlib>
+#include <shardring/migration/migrator.hpp>
+#ifdef HAVE_HIREDIS
+#include <shardring/migration/redis_shards.hpp>
+#endif
+#ifdef HAVE_LIBPQ
+#include <shardring/migration/postgres_shards.hpp>
+#endif
+
+#include "cluster_file.hpp"
+#include "commands.hpp"
+#include "key_reader.hpp"
+
+namespace tool {
+namespace {
+
+using namespace shardring;
+
+class ProgressBar {
+public:
+    void operator()(const MigrationProgress& progress) {
+        const auto now = std::chrono::steady_clock::now();
+        if (progress.rows_copied == 0) began_ = now;
+        if (now - shown_ < std::chrono::milliseconds(200)) return;
+        shown_ = now;
+        const double done = std::min(
+            1.0, static_cast<double>(progress.rows_copied) /
+                     static_cast<double>(std::max<std::uint64_t>(progress.rows_to_copy, 1)));
+        const auto filled = static_cast<std::size_t>(20 * done);
+        std::string left =
+            progress.rows_to_copy == 0
+                ? "counting"
+                : (progress.checkpoint.stage == Stage::cleaning ? "cleaning" : "verifying");
+        if (progress.rows_to_copy > 0 && done < 1)
+            left = done == 0 ? "starting"
+                             : text::fixed(std::chrono::duration<double>(now - began_).count() *
+                                               (1 - done) / done,
+                                           0) +
+                                   " s left to copy";
+        show_progress(concat("[", std::string(filled, '#'), std::string(20 - filled, '.'), "] ",
+                             progress.rows_copied, " rows, ",
+                             text::fixed(static_cast<double>(progress.bytes_copied) / (1 << 20), 1),
+                             " MiB, ", left));
+    }
+
+private:
+    std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+    std::chrono::steady_clock::time_point shown_{};
+};
+
+MigratorOptions migrator_options(const Arguments& given) {
+    const char* user =
+        std::getenv("USER");  // NOLINT(concurrency-mt-unsafe): the tool has one thread
+    // Exact plans are the same whatever type the routers hold the map in.
+    MigratorOptions options{.name = user != nullptr ? user : "shardring",
+                            .slices = given.slices,
+                            .bytes_per_second = given.rate,
+                            .on_progress = ProgressBar(),
+                            .exact_plans = true,
+                            .clear_leftovers = given.clear_leftovers,
+                            .count_rows = true};
+    if (given.batch_rows != 0) options.batch_rows = given.batch_rows;
+    if (given.max_freeze != 0) options.max_freeze = std::chrono::milliseconds(given.max_freeze);
+    if (given.transfers_at_once != 0) options.transfers_at_once = given.transfers_at_once;
+    return options;
+}
+
+void print_plan(const MigrationPlan<Map>& plan, bool as_json) {
+    Json json{{"transfers", Json::array()}};
+    std::vector<Strings> rows{{"transfer", "sources", "gains", "losses"}};
+    for (const Transfer<Map>& transfer : plan.transfers()) {
+        Json entry{{"id", transfer.id}};
+        rows.push_back({concat(transfer.id)});
+        for (const Strings* nodes : {&transfer.sources, &transfer.gains, &transfer.losses}) {
+            Json& list = entry[rows[0][rows.back().size()]] = Json::array();
+            rows.back().emplace_back();
+            for (const std::string& node : *nodes) {
+                rows.back().back() += (list.empty() ? "" : " ") + node;
+                list.push_back(json_text(node));
+            }
+        }
+        json["transfers"].push_back(entry);
+    }
+    print_result(as_json, json,
+                 concat(plan.transfers().size(), " transfers; nothing was changed\n\n",
+                        text::text_table(rows)));
+}
+
+/// The commands that act on one cluster's shards.
+template <class Shards>
+class Operator {
+public:
+    Operator(const ClusterFile& file, Shards& shards, const Arguments& given, bool may_create)
+        : file_(file), shards_(shards), given_(given), store_(open_store(file.store, may_create)) {}
+
+    void run(const std::string& name) {
+        if (name == "init") return init();
+        if (name == "restore") return restore();
+        if (name == "migrate") return migrate();
+        if (name == "resume" || name == "abort") {
+            if (shared_.read().map.plan() == nullptr) return report("no migration is running");
+            return report_end(name == "abort" ? migrator_.abort() : migrator_.resume());
+        }
+        const std::string& node = given_.other;
+        if (name == "mark-lost")
+            migrator_.mark_lost(node, given_.force ? DataLoss::accept : DataLoss::refuse);
+        if (name == "trust") migrator_.trust(node);
+        if (name == "assign-new")
+            migrator_.assign_new(parse_key(tenant_type(), given_.items.at(0)), node);
+        if (name == "rejoin") {
+            if (!shared_.read().map.is_lost(node))
+                fail(ErrorCode::bad_argument, "node ", quote(node), " is not marked lost");
+            shards_.enrol(node, store_->newest() + 1);
+            migrator_.rejoin(node);
+        }
+        report(concat(name, " ", quote(node), ": done"));
+    }
+
+private:
+    [[nodiscard]] KeyType tenant_type() const {
+        return file_.integer_tenants ? integer_keys() : KeyType();
+    }
+
+    void report(const std::string& words, Json json = Json::object()) const {
+        json["version"] = store_->newest();
+        print_result(given_.json, json, concat(words, " (version ", store_->newest(), ")\n"));
+    }
+
+    void report_end(const MigrationProgress& done) const {
+        const double freeze =
+            std::chrono::duration<double, std::milli>(done.longest_freeze).count();
+        report(concat(done.checkpoint.aborting ? "aborted" : "finished", ": ", done.rows_copied,
+                      " rows and ", done.bytes_copied, " bytes copied, writes held for at most ",
+                      text::fixed(freeze, 1), " ms"),
+               {{"aborted", done.checkpoint.aborting},
+                {"rows", done.rows_copied},
+                {"bytes", done.bytes_copied},
+                {"longest_freeze_ms", freeze}});
+    }
+
+    void check_map(const Map& map) const {
+        if (key_type_of(map).value_or(tenant_type()) != tenant_type())
+            fail(ErrorCode::bad_argument, "the map's keys are ", key_type_of(map)->to_json().dump(),
+                 ", but the cluster's are ", tenant_type().to_json().dump());
+        for (const std::string& node : map.nodes()) {
+            if (!file_.shards.contains(node))
+                fail(ErrorCode::unknown_node, "node ", quote(node), " is not among the shards of ",
+                     quote(given_.subject));
+        }
+    }
+
+    [[nodiscard]] Layout given_layout() const {
+        const NamedMap named = open_map(given_.other);
+        check_map(named.map);
+        return named.layout.value_or(Layout(named.map, {std::max<std::size_t>(given_.replicas, 1),
+                                                        given_.spread().value_or(Spread::nodes)}));
+    }
+
+    void init() {
+        const bool is_new = store_->newest() == 0;
+        if (is_new == given_.other.empty())
+            fail(ErrorCode::bad_argument,
+                 is_new ? "the store has no layout yet, so give the first map too"
+                        : "the store has a layout already; leave out the map to enrol new shards, "
+                          "or use migrate");
+        const Layout layout = is_new ? given_layout() : shared_.read().map;
+        const auto serving = layout.all_nodes();
+        for (const auto& shard : file_.shards) {
+            if (layout.is_lost(shard.first)) continue;
+            // Enrolling a shard that was wiped would let it serve, empty.
+            if (!is_new && serving.contains(shard.first))
+                static_cast<void>(shards_.guard(shard.first));
+            shards_.enrol(shard.first, std::max<std::uint64_t>(store_->newest(), 1));
+            if (is_new && shards_.guard(shard.first).gate.min_version > 1)
+                fail(ErrorCode::store_damaged, "node ", quote(shard.first),
+                     " has served a layout that the store lacks; use restore");
+        }
+        if (is_new && !shared_.create(layout, {options_.name, "init"}))
+            fail(ErrorCode::version_conflict, "another process created the layout first");
+        report("the shards are enrolled");
+    }
+
+    void restore() {
+        const Layout layout = given_layout();
+        std::uint64_t seen = 0;
+        for (const auto& entry : layout.all_nodes()) {
+            if (layout.is_lost(entry.first)) continue;
+            const ShardGuard guard = shards_.guard(entry.first);
+            seen = std::max({seen, guard.epoch, guard.gate.min_version});
+        }
+        // Routers may hold a few versions more than any shard has seen.
+        const std::uint64_t version = shared_
+                                          .restore(layout, {options_.name, "restore"},
+                                                   store_->newest() >= seen ? seen : seen + 1000)
+                                          .version;
+        for (const auto& entry : layout.all_nodes()) {
+            if (!layout.is_lost(entry.first)) shards_.fence(entry.first, version);
+        }
+        report("restored");
+    }
+
+    void migrate() {
+        const auto change = [this](Map& map) {
+            apply_edits(given_.edits, map);
+            check_map(map);
+        };
+        if (given_.dry_run) return print_plan(migrator_.preview(change), given_.json);
+        report_end(migrator_.migrate(change, given_.reason.empty() ? "migrate" : given_.reason));
+    }
+
+    const ClusterFile& file_;
+    Shards& shards_;
+    const Arguments& given_;
+    std::shared_ptr<Store> store_;
+    SharedMap<Layout> shared_{store_};
+    MigratorOptions options_ = migrator_options(given_);
+    Migrator<Map, Shards> migrator_{shared_, shards_, options_};
+};
+
+}  // namespace
+
+void cluster_command([[maybe_unused]] const std::string& name, const Arguments& given) {
+    const ClusterFile file = read_cluster_file(given.subject);
+    [[maybe_unused]] const auto run = [&]<class Shards>(Shards shards) {
+        Operator<Shards>(file, shards, given, name == "init" || name == "restore").run(name);
+    };
+#ifdef HAVE_HIREDIS
+    if (file.is_redis) {
+        RedisAddresses addresses;
+        for (const auto& [id, url] : file.shards) addresses.emplace(id, redis_address(url));
+        return run(RedisShards(addresses));
+    }
+#endif
+#ifdef HAVE_LIBPQ
+    if (!file.is_redis) {
+        std::vector<PostgresTable> tables;
+        for (const ClusterFile::Table& table : file.tables)
+            tables.push_back({table.name, table.tenant_column, table.schema});
+        return file.integer_tenants ? run(PostgresShards<std::int64_t>(file.shards, tables))
+                                    : run(PostgresShards<std::string>(file.shards, tables));
+    }
+#endif
+    fail(ErrorCode::unsupported, "this shardring was built without ",
+         file.is_redis ? "hiredis" : "libpq", "; install it, and build again");
+}
+
+}  // namespace tool

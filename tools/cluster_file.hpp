@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+#ifdef HAVE_HIREDIS
+#include <shardring/store/redis_connection.hpp>
+#endif
+
+namespace tool {
+
+/// The one file that names a cluster's store, shards and tables. docs/tool.md has its format.
+struct ClusterFile {
+    struct Table {
+        std::string name;
+        std::string tenant_column;
+        std::string schema;
+    };
+
+    std::string store;
+    /// Each node's id and URL. All are Redis, or all PostgreSQL.
+    std::map<std::string, std::string> shards{};
+    bool is_redis = false;
+    std::vector<Table> tables{};
+    bool integer_tenants = false;
+};
+
+[[nodiscard]] ClusterFile read_cluster_file(const std::string& path);
+
+/// A password in a URL would show in process lists and in version control.
+void refuse_password(const std::string& url);
+
+#ifdef HAVE_HIREDIS
+/// From redis://[USER@]HOST[:PORT][/DATABASE], with the password in REDISCLI_AUTH.
+[[nodiscard]] shardring::RedisAddress redis_address(const std::string& url);
+#endif
+
+}  // namespace tool

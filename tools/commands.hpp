@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "map.hpp"
+#include "terminal.hpp"
+
+namespace tool {
+
+/// Changes to a map, as `edit` and `migrate` take them.
+struct Edits {
+    Strings add;
+    Strings add_dedicated;
+    Strings remove;
+    Strings weight;
+    Strings zone;
+    Strings assign;
+    std::optional<std::string> replace_with;
+};
+
+/// What the command line gave. Each command reads the fields that it declares.
+struct Arguments {
+    /// The file, map, store or cluster that the command is about, and a second one.
+    std::string subject;
+    std::string other;
+    /// Keys or nodes.
+    Strings items;
+    std::optional<std::string> keys;
+    std::optional<std::string> chart;
+    std::optional<std::string> output;
+    std::string kind = "ring";
+    std::string reason;
+    Edits edits;
+    // Each count is 0 when it is not given.
+    std::size_t nodes = 0;
+    std::size_t to = 0;
+    std::size_t vnodes = 0;
+    std::size_t replicas = 0;
+    std::size_t count = 0;
+    std::size_t rate = 0;
+    std::size_t max_freeze = 0;
+    std::size_t batch_rows = 0;
+    std::size_t slices = 0;
+    std::size_t transfers_at_once = 0;
+    bool by_zone = false;
+    bool integer_keys = false;
+    bool json = false;
+    bool list = false;
+    bool ranges = false;
+    bool dry_run = false;
+    bool force = false;
+    bool clear_leftovers = false;
+
+    [[nodiscard]] std::optional<shardring::Spread> spread() const {
+        return by_zone ? std::optional(shardring::Spread::zones) : std::nullopt;
+    }
+};
+
+void compare_command(const Arguments& given);
+void new_command(const Arguments& given);
+void edit_command(const Arguments& given);
+void locate_command(const Arguments& given);
+void diff_command(const Arguments& given);
+void show_command(const Arguments& given);
+void history_command(const Arguments& given);
+void status_command(const Arguments& given);
+void prune_command(const Arguments& given);
+/// The commands that act on shards, by name.
+void cluster_command(const std::string& name, const Arguments& given);
+
+void apply_edits(const Edits& edits, Map& map);
+/// Prints what moves, as `diff` does.
+void print_diff(const Map& before, const Map& after, const Arguments& given);
+/// The type in which keys are read for these maps.
+[[nodiscard]] shardring::KeyType key_type_for(const Map& before, const Map& after,
+                                              const Arguments& given);
+/// A key as one field of a line.
+void append_key(std::string& line, const shardring::DynamicKey& key);
+/// Draws a map's arcs, or with `after` both maps' and those that change hands.
+void write_ring_chart(const std::string& path, const Map& map, const Map* after = nullptr);
+
+}  // namespace tool

@@ -1,0 +1,65 @@
+#include "commands.hpp"
+#include "key_reader.hpp"
+
+namespace tool {
+
+using namespace shardring;
+
+KeyType key_type_for(const Map& before, const Map& after, const Arguments& given) {
+    const auto ours = key_type_of(before);
+    const auto theirs = key_type_of(after);
+    if (ours && theirs && ours != theirs)
+        fail(ErrorCode::unsupported, "the maps have keys of different types, ",
+             ours->to_json().dump(), " and ", theirs->to_json().dump());
+    const auto named = ours ? ours : theirs;
+    if (named && given.integer_keys && *named != integer_keys())
+        fail(ErrorCode::bad_argument, "the map's keys are ", named->to_json().dump(),
+             "; leave out --int-keys");
+    return named.value_or(given.integer_keys ? integer_keys() : KeyType());
+}
+
+void append_key(std::string& line, const DynamicKey& key) {
+    if (key.is_text()) return append_field(line, key.bytes());
+    const Json saved = key.to_json();
+    line += saved.is_string() ? saved.get<std::string>() : saved.dump(-1, ' ', true);
+}
+
+void locate_command(const Arguments& given) {
+    if (given.items.empty() == !given.keys)
+        fail(ErrorCode::bad_argument, "give either some keys, or --keys FILE");
+    const NamedMap named = open_map(given.subject);
+    const KeyType type = key_type_for(named.map, named.map, given);
+    if (named.layout && given.replicas != 0)
+        fail(ErrorCode::bad_argument,
+             "a layout has its own number of copies; leave out --replicas");
+    std::vector<const std::string*> replicas(std::min(given.replicas, named.map.size()));
+    HolderBuffer<std::string> buffer;
+    Lines lines;
+    const auto locate = [&](const DynamicKey& key) {
+        std::span<const std::string*> holders(buffer.data(), 1);
+        if (named.layout) {
+            holders = named.layout->place(key, buffer).nodes;
+        } else if (given.replicas > 1) {
+            holders = named.map.replicas(key, replicas, given.spread());
+        } else if (buffer[0] = named.map.try_locate(key); buffer[0] == nullptr) {
+            holders = {};
+        }
+        if (given.json) {
+            Json json{{"key", key.to_json()}, {"nodes", Json::array()}};
+            for (const std::string* node : holders) json["nodes"].push_back(json_text(*node));
+            lines.buffer += json_line(json);
+        } else {
+            append_key(lines.buffer, key);
+            for (const std::string* node : holders) append_field(lines.buffer += '\t', *node);
+            lines.buffer += holders.empty() ? "\t\n" : "\n";
+        }
+        lines.end_line();
+    };
+    for (const std::string& written : given.items) locate(parse_key(type, written));
+    if (given.keys) {
+        for (const DynamicKey& key : KeyReader(*given.keys, type)) locate(key);
+    }
+    lines.flush();
+}
+
+}  // namespace tool

@@ -1,0 +1,312 @@
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <shardring/core/version.hpp>
+
+#include "commands.hpp"
+#include "key_reader.hpp"
+
+namespace tool {
+namespace {
+
+namespace limits = shardring::limits;
+
+/// Declares the commands, and remembers which one the command line chose.
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag(
+            "--version", concat("shardring ", SHARDRING_VERSION_MAJOR, ".", SHARDRING_VERSION_MINOR,
+                                ".", SHARDRING_VERSION_PATCH));
+        app_.require_subcommand(0, 1);
+        app_.footer(
+            "Without a command it compares. \"shardring COMMAND --help\" has an example.\n"
+            "A MAP is a file, - for standard input, a store (a directory, a redis:// or "
+            "postgresql:// URL or\n"
+            "a cluster file, perhaps with @VERSION), or twemproxy:FILE, nginx:FILE, cassandra:FILE "
+            "or\n"
+            "redis-cluster:FILE, perhaps with #NAME.");
+        json_flag(app_);
+        declare_compare(app_);
+        declare_compare(command("compare",
+                                "How many keys each scheme moves when nodes join or leave",
+                                "--keys keys.txt --nodes 8 --to 10", compare_command));
+        declare_map_commands();
+        declare_store_commands();
+        declare_cluster_commands();
+    }
+
+    void run(int argc, char** argv) {
+        // CLI11 would split a key such as "[1,2]" into two. A zero byte, which no argument can
+        // hold,
+        // hides the bracket from it, and is taken off again.
+        Strings arguments(std::make_reverse_iterator(argv + argc),
+                          std::make_reverse_iterator(argv + 1));
+        for (std::string& argument : arguments)
+            argument.append(argument.ends_with(']') ? 1 : 0, '\0');
+        std::vector<CLI::App*> apps = app_.get_subcommands([](CLI::App*) { return true; });
+        apps.push_back(&app_);
+        for (CLI::App* app : apps) {
+            for (CLI::Option* option : app->get_options())
+                option->transform(
+                    [](const std::string& value) { return value.substr(0, value.find('\0')); });
+        }
+        try {
+            app_.parse(arguments);
+        } catch (const CLI::Success& request) {
+            app_.exit(request);
+            return;
+        }
+        chosen_(given_);
+    }
+
+private:
+    using Action = std::function<void(const Arguments&)>;
+
+    void json_flag(CLI::App& app) { app.add_flag("--json", given_.json, "Print only JSON"); }
+
+    CLI::App& command(const std::string& name, const std::string& purpose,
+                      const std::string& example, Action action = {}) {
+        if (!action) action = [name](const Arguments& given) { cluster_command(name, given); };
+        CLI::App& added = *app_.add_subcommand(name, purpose);
+        added.footer(concat("Example: shardring ", name, " ", example))->callback([this, action] {
+            chosen_ = action;
+        });
+        json_flag(added);
+        return added;
+    }
+
+    /// Plain decimal: CLI11 alone would read "010" as 8.
+    static CLI::Option* count(CLI::App& app, const char* name, std::size_t& value, const char* help,
+                              std::uint64_t limit) {
+        const auto check = [limit](std::string& written) {
+            const auto number = shardring::text::parse_integer<std::uint64_t>(written).value_or(0);
+            if (number == 0 || number > limit)
+                return concat(quote(written), " is not a count from 1 to ", limit);
+            written = concat(number);
+            return std::string();
+        };
+        return app.add_option(name, value, help)->transform(CLI::Validator(check, ""));
+    }
+
+    CLI::App& about(CLI::App& app, const char* name, const char* help) {
+        app.add_option(name, given_.subject, help)->required();
+        return app;
+    }
+
+    CLI::Option* key_options(CLI::App& app) {
+        app.add_flag("--int-keys", given_.integer_keys,
+                     "Take the keys as 64-bit integers, not as text");
+        return app
+            .add_option("--keys", given_.keys,
+                        concat("Your keys, one a line of up to ", longest_line,
+                               " bytes; - is standard input"))
+            ->type_name("FILE");
+    }
+
+    void replica_options(CLI::App& app, const char* name = "--replicas") {
+        app.add_flag("--by-zone", given_.by_zone, "Spread the copies over zones")
+            ->needs(
+                count(app, name, given_.replicas, "How many nodes hold each key", limits::nodes));
+    }
+
+    CLI::Option* chart_option(CLI::App& app) {
+        return app.add_option("--chart", given_.chart, "Where to write an SVG chart")
+            ->type_name("FILE");
+    }
+
+    /// One value for each use, so that the option cannot swallow the arguments after it.
+    static void repeated(CLI::App& app, const char* name, Strings& values, const char* form,
+                         const char* help) {
+        app.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+    }
+
+    void member_options(CLI::App& app) {
+        repeated(app, "--weight", given_.edits.weight, "NODE=W", "Set a node's weight");
+        repeated(app, "--zone", given_.edits.zone, "NODE=ZONE", "Set a node's zone");
+    }
+
+    void edit_options(CLI::App& app) {
+        repeated(app, "--add", given_.edits.add, "NODE", "Add a node");
+        repeated(app, "--remove", given_.edits.remove, "NODE", "Remove a node");
+        member_options(app);
+        repeated(app, "--add-dedicated", given_.edits.add_dedicated, "NODE",
+                 "Add a node to a directory, for listed keys only");
+        repeated(app, "--assign", given_.edits.assign, "KEY=NODE", "List a key in a directory");
+        app.add_flag("--dry-run", given_.dry_run, "Only say what would move");
+    }
+
+    void declare_compare(CLI::App& app) {
+        key_options(app);
+        auto* nodes = count(app, "--nodes", given_.nodes, "Nodes before the change", limits::nodes);
+        count(app, "--to", given_.to, "Nodes after it (default: one more)", limits::nodes)
+            ->needs(nodes);
+        auto* vnodes = count(app, "--vnodes", given_.vnodes,
+                             "Points of each node on the ring (default: 160)", limits::points);
+        auto* chart = chart_option(app);
+        auto* before = app.add_option("--before", given_.subject, "With --after, the same as diff")
+                           ->type_name("MAP");
+        before
+            ->needs(app.add_option("--after", given_.other, "The map after the change")
+                        ->type_name("MAP")
+                        ->needs(before))
+            ->excludes(nodes)
+            ->excludes(vnodes)
+            ->excludes(chart);
+    }
+
+    void declare_map_commands() {
+        CLI::App& make = about(
+            command("new", "Write a new map",
+                    "map.json --kind ring cache-a cache-b cache-c --weight cache-c=2", new_command),
+            "FILE", "Where to write it");
+        make.add_option("NODE", given_.items, "The nodes' ids")->required();
+        make.add_option(
+            "--kind", given_.kind,
+            "ring (the default), partitions, partition_table, maglev, rendezvous, jump or modulo");
+        count(make, "--vnodes", given_.vnodes, "Points of each node on a ring", limits::points);
+        replica_options(make);
+        member_options(make);
+        make.add_flag("--int-keys", given_.integer_keys, "The directory's keys are integers")
+            ->needs(make.add_flag("--directory", given_.list,
+                                  "Put a directory over it, so that keys can be listed"));
+        make.add_flag("--force", given_.force, "Replace the file if it exists");
+
+        CLI::App& edit =
+            about(command("edit", "Change a map's file, and say what that moves",
+                          "map.json --add cache-d --remove cache-a --dry-run", edit_command),
+                  "FILE", "The map");
+        edit_options(edit);
+        key_options(edit);
+        edit.add_option("--output", given_.output, "Write the new map here, and leave FILE alone")
+            ->type_name("FILE");
+
+        CLI::App& locate = about(command("locate", "Print each key with its owner",
+                                         "map.json user:42 user:43", locate_command),
+                                 "MAP", "The map");
+        locate.add_option("KEY", given_.items, "Keys");
+        key_options(locate);
+        replica_options(locate);
+
+        CLI::App& diff = about(
+            command("diff", "What moves from one map to another",
+                    "twemproxy:old.yml twemproxy:new.yml --keys keys.txt --list", diff_command),
+            "BEFORE", "The map today");
+        diff.add_option("AFTER", given_.other, "The map after the change")->required();
+        auto* keys = key_options(diff);
+        diff.add_flag("--list", given_.list, "Print each key that moves, with from and to")
+            ->needs(keys);
+        diff.add_flag("--ranges", given_.ranges, "Print the exact ranges that move")
+            ->excludes(keys);
+        replica_options(diff);
+        chart_option(diff);
+
+        CLI::App& show = about(command("show", "A map's nodes, zones, shares and fingerprint",
+                                       "nginx:nginx.conf#backend --chart ring.svg", show_command),
+                               "MAP", "The map");
+        key_options(show);
+        chart_option(show);
+    }
+
+    void declare_store_commands() {
+        const char* store = "A directory, a URL or a cluster file";
+        count(about(command("history", "A store's versions, with who, when and why",
+                            "cluster.json --last 10", history_command),
+                    "STORE", store),
+              "--last", given_.count, "How many versions (default: 1000)", 1'000'000'000);
+        about(command("status", "How far a migration has come", "redis://127.0.0.1:6379#layout",
+                      status_command),
+              "STORE", store);
+        count(about(command("prune", "Delete a store's old versions", "cluster.json --keep 1000",
+                            prune_command),
+                    "STORE", store),
+              "--keep", given_.count, "How many versions to keep at least", 1'000'000'000)
+            ->required();
+    }
+
+    CLI::App& cluster(const char* name, const char* purpose, const std::string& example) {
+        return about(command(name, purpose, "cluster.json" + example), "CLUSTER",
+                     "The file that names the store, the shards and the tables");
+    }
+
+    CLI::App& with_node(CLI::App& app) {
+        app.add_option("NODE", given_.other, "A node's id")->required();
+        return app;
+    }
+
+    CLI::App& run_options(CLI::App& app) {
+        count(app, "--rate", given_.rate, "The most bytes to copy in a second",
+              std::uint64_t{1} << 40);
+        count(app, "--max-freeze", given_.max_freeze,
+              "Give a freeze up after so many milliseconds (default: 5000)", 3'600'000);
+        count(app, "--batch-rows", given_.batch_rows, "Rows to copy at a time (default: 1000)",
+              limits::slots);
+        count(app, "--transfers-at-once", given_.transfers_at_once,
+              "Fewer take less memory (default: 256)", limits::slots);
+        app.add_flag("--clear-leftovers", given_.clear_leftovers,
+                     "Delete a target's rows even where their source lacks them");
+        return app;
+    }
+
+    void declare_cluster_commands() {
+        CLI::App& init =
+            cluster("init", "Enrol the shards, and the first time publish a layout", " map.json");
+        init.add_option("MAP", given_.other,
+                        "The first map, which must say where the rows are today");
+        replica_options(init, "--copies");
+
+        CLI::App& migrate =
+            run_options(cluster("migrate", "Change the map, and move the rows to match",
+                                " --add db4 --reason 'more traffic'"));
+        edit_options(migrate);
+        migrate
+            .add_option("--to", given_.edits.replace_with,
+                        "Start from this map in place of today's")
+            ->type_name("MAP");
+        migrate.add_option("--reason", given_.reason, "Why, for the history");
+        count(migrate, "--slices", given_.slices, "Transfers for each pair of nodes (default: 1)",
+              65536);
+
+        run_options(cluster("resume", "Carry a migration on, from any machine", ""));
+        run_options(cluster("abort", "Undo a migration, and move its rows back", ""));
+        with_node(
+            cluster("mark-lost", "Do without a node that is gone for good; stop it first", " db3"))
+            .add_flag("--accept-loss", given_.force, "Even if it held the last copy of some rows");
+        with_node(cluster("trust", "Say which node is right where replicas disagree", " db2"));
+        with_node(cluster("rejoin", "Let a new, empty server stand in for a lost node", " db3"));
+        CLI::App& assign = cluster(
+            "assign-new", "List a key that has no rows yet, even during a migration", " acme db2");
+        assign.add_option("KEY", given_.items, "The key")
+            ->required()
+            ->expected(1)
+            ->allow_extra_args(false);
+        with_node(assign);
+        CLI::App& restore =
+            cluster("restore", "Publish a layout over a store that is damaged or was lost",
+                    " cluster.json@41");
+        restore
+            .add_option("MAP", given_.other, "A map or a layout that says where the rows are now")
+            ->required();
+        replica_options(restore, "--copies");
+    }
+
+    CLI::App app_{"Where keys go, what moves when nodes change, and moving them.", "shardring"};
+    Arguments given_;
+    Action chosen_ = compare_command;
+};
+
+}  // namespace
+}  // namespace tool
+
+int main(int argc, char** argv) {
+    try {
+        tool::CommandLine().run(argc, argv);
+        if (std::cout.flush()) return 0;
+        std::cerr << "shardring: cannot write to standard output\n";
+    } catch (const shardring::Error& error) {
+        tool::show_progress("");
+        std::cerr << error.what() << '\n';
+    } catch (const std::exception& error) {
+        std::cerr << "shardring: " << shardring::text::printable(error.what()) << '\n';
+    }
+    return 1;
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <shardring/core/any_distributor.hpp>
+#include <shardring/migration/layout.hpp>
+#include <shardring/store/dynamic_key.hpp>
+#include <shardring/store/json/codec.hpp>
+#include <shardring/store/store.hpp>
+#include <string>
+
+namespace tool {
+
+using Map = shardring::AnyDistributor<shardring::DynamicKey, std::string>;
+
+using Layout = shardring::Layout<Map>;
+
+/// What a MAP argument names.
+struct NamedMap {
+    Map map;
+    /// Where it is a layout. `map` is then the one that any migration started from.
+    std::optional<Layout> layout{};
+};
+
+/// A file, "-", a store with an optional @VERSION, or another system's configuration.
+[[nodiscard]] NamedMap open_map(const std::string& name);
+
+/// A directory, a Redis or PostgreSQL URL with an optional #NAME, or a cluster file.
+[[nodiscard]] std::shared_ptr<shardring::Store> open_store(const std::string& name,
+                                                           bool may_create = false);
+
+/// A file's text, or standard input's for "-".
+[[nodiscard]] std::string read_input(const std::string& path);
+
+/// Nothing for a map that takes keys of any type.
+[[nodiscard]] std::optional<shardring::KeyType> key_type_of(const Map& map);
+
+}  // namespace tool
