@@ -56,6 +56,10 @@ add_test(NAME mapping/golden COMMAND golden ${CMAKE_CURRENT_SOURCE_DIR}/mapping)
 
 # The code in the manual, compiled beside the store's tests.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+if(NOT (REDIS_SERVER AND TARGET peer::hiredis AND TARGET peer::postgres_server))
+  list(FILTER pages EXCLUDE REGEX "/(migration|storage)[.]md$")
+  shardring_skip(docs/migration "Redis and PostgreSQL")
+endif()
 add_custom_command(OUTPUT docs_test.cpp DEPENDS docs/extract.awk ${pages}
   COMMAND awk -v output=docs_test.cpp -f ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.awk ${pages})
 target_sources(store_tests PRIVATE docs_test.cpp)

@@ -4,11 +4,36 @@
 #include <shardring/store/json.hpp>
 
 #include "../../examples/support/scratch.hpp"
-#include "../migration/memory_shards.hpp"
+#include "../storages/planted_shards.hpp"
 #include "../support/catch.hpp"
 
-/// The storage that docs/migration.md leaves to its reader.
-using MyShards = test::MemoryShards;
+// What the guides leave to their reader.
+using MyShards = test::PlantedShards;
+
+#if defined(HAVE_REDIS) && defined(HAVE_POSTGRES)
+#include "../../examples/support/postgres.hpp"
+
+struct MyRedis : local::Server {
+    MyRedis() : local::Server(local::redis) {}
+};
+
+class MyDatabases {
+public:
+    MyDatabases() {
+        for (const char* name : {"layout", "db1", "db2", "db3"}) {
+            urls_.push_back(server_.create_database(name));
+            shardring::PostgresConnection(urls_.back())
+                .query("CREATE TABLE notes (tenant text PRIMARY KEY, note text)");
+        }
+    }
+
+    [[nodiscard]] const std::string& url(std::size_t number) const { return urls_.at(number); }
+
+private:
+    local::Postgres server_;
+    std::vector<std::string> urls_;
+};
+#endif
 
 class InScratchDirectory {
 public:

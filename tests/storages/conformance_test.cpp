@@ -1,81 +1,23 @@
-#include <mutex>
+#include <functional>
 #include <shardring/migration/conformance.hpp>
 #include <shardring/placement/ring.hpp>
-#include <thread>
 
-#include "../migration/memory_shards.hpp"
 #include "../support/check.hpp"
+#include "planted_shards.hpp"
 
 namespace test {
-
-/// Shards in memory behind a lock, with at most one mistake.
-struct PlantedShards {
-    Verdict serve(const std::string& node, Ticket ticket, Access access, Row& row) {
-        std::unique_lock lock(mutex);
-        if (mistake != "atomicity" || access == Access::read)
-            return shards.serve(node, ticket, access, row);
-        const ShardGuard guard = shards.shards[node].guard;
-        if (const Verdict verdict = guard.admit(ticket, access); verdict != Verdict::ok)
-            return verdict;
-        lock.unlock();
-        std::this_thread::sleep_for(std::chrono::microseconds(300));
-        lock.lock();
-        shards.store(node, row);
-        if (guard.tracks(ticket)) shards.shards[node].noted.insert(row.key);
-        return Verdict::ok;
-    }
-
-    void set_gate(const std::string& node, std::uint64_t epoch, const Gate& gate) {
-        const std::lock_guard lock(mutex);
-        shards.set_gate(node, epoch, gate);
-        if (mistake == "noting") shards.shards[node].noted.clear();
-    }
-
-    template <class D>
-    RowPage scan(const std::string& node, std::uint64_t epoch, const Selection<D>& selection,
-                 const std::string& cursor, std::size_t limit) {
-        const std::lock_guard lock(mutex);
-        RowPage page = shards.scan(node, epoch, selection, cursor, limit);
-        if (mistake == "scan" && !page.cursor.empty()) page.rows.pop_back();
-        return page;
-    }
-
-    std::vector<Row> drain(const std::string& node, std::uint64_t epoch, std::size_t limit) {
-        const std::lock_guard lock(mutex);
-        return shards.drain(node, epoch, limit);
-    }
-
-    void write(const std::string& node, std::uint64_t epoch, std::span<const Row> rows) {
-        const std::lock_guard lock(mutex);
-        shards.write(node, epoch, rows);
-    }
-
-    std::string mistake;
-    MemoryShards shards{};
-    std::mutex mutex{};
-};
 
 TEST_CASE("the conformance check names the rule that a storage breaks", "[conformance]") {
     PlantedShards storage{
         GENERATE("", "version", "epoch", "scan", "noting", "atomicity", "durability")};
     storage.shards.checks_versions = storage.mistake != "version";
     storage.shards.checks_epochs = storage.mistake != "epoch";
-    const StorageClient<std::string> client{
-        [&](const std::string& node, Ticket ticket, const std::string& key,
-            const std::optional<std::string>& value) {
-            Row row{key, value};
-            return storage.serve(node, ticket, Access::write, row);
-        },
-        [&](const std::string& node, Ticket ticket, const std::string& key,
-            std::optional<std::string>& value) {
-            Row row{key};
-            const Verdict verdict = storage.serve(node, ticket, Access::read, row);
-            value = row.value;
-            return verdict;
-        },
-        [&](const std::string& node) {
-            if (storage.mistake == "durability") storage.shards.shards[node].guard = {};
-        }};
+    const StorageClient<std::string> client{std::bind_front(&PlantedShards::put, &storage),
+                                            std::bind_front(&PlantedShards::get, &storage),
+                                            [&](const std::string& node) {
+                                                if (storage.mistake == "durability")
+                                                    storage.shards.shards[node].guard = {};
+                                            }};
     const BrokenRule broken =
         check_storage(storage, Ring<std::string>{"a"}, Ring<std::string>{"a", "b"}, client)
             .value_or(BrokenRule{});
