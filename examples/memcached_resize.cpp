@@ -24,7 +24,7 @@ public:
     std::optional<std::string> get(const std::string& key) {
         const std::vector<std::string> owners = maps.owners(key);
         for (const std::string& node : owners) {
-            const std::optional<std::string> value = servers_.at(node).get(key);
+            std::optional<std::string> value = servers_.at(node).get(key);
             if (value && node != owners[0]) put(key, *value);
             if (value) return value;
         }

@@ -86,9 +86,9 @@ public:
                 connection.command({"SCAN", page.cursor, "COUNT", detail::concat(limit)});
             page.cursor = *reply.items[0].text;
             for (RedisReply& key : reply.items[1].items) {
-                if (!key.text->starts_with(detail::redis_scripts::reserved_prefix) &&
-                    selection.contains(tag = hash_tag(*key.text)))
-                    page.rows.push_back({std::move(*key.text)});
+                if (key.text->starts_with(detail::redis_scripts::reserved_prefix)) continue;
+                tag = hash_tag(*key.text);
+                if (selection.contains(tag)) page.rows.push_back({std::move(*key.text)});
             }
         }
         if (page.cursor == "0") page.cursor.clear();

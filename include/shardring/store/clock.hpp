@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <thread>
 
 namespace shardring {
@@ -24,4 +25,10 @@ public:
     }
 };
 
+namespace detail {
+
+// A function, because g++ 12 crashes on `make_shared` in nested default member initializers.
+[[nodiscard]] inline std::shared_ptr<Clock> real_clock() { return std::make_shared<Clock>(); }
+
+}  // namespace detail
 }  // namespace shardring

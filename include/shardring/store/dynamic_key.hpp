@@ -114,7 +114,7 @@ class KeyType {
 public:
     KeyType() = default;
 
-    explicit KeyType(JsonView type) : compound_(type.json().is_array()), fields_() {
+    explicit KeyType(JsonView type) : compound_(type.json().is_array()) {
         if (compound_ && type.size() == 0) type.refuse("one or more fields");
         for (std::size_t i = 0; i < (compound_ ? type.size() : 1); ++i)
             fields_.push_back(read_field(compound_ ? type.at(i) : type));

@@ -18,10 +18,7 @@ class PostgresStore final : public Store {
 public:
     /// `address` is a libpq URL or connection string.
     explicit PostgresStore(std::string address, std::string name = "shardring")
-        : link_([address = std::move(address)](Link*) {
-              return std::unique_ptr<Link>(
-                  new Link{PostgresConnection(address, "SET statement_timeout = '30s'")});
-          }),
+        : link_([address = std::move(address)](Link*) { return std::make_unique<Link>(address); }),
           name_(std::move(name)) {}
 
     [[nodiscard]] std::uint64_t newest() override {
@@ -59,8 +56,10 @@ public:
 
 private:
     struct Link {
+        explicit Link(const std::string& address)
+            : connection(address, "SET statement_timeout = '30s'") {}
         PostgresConnection connection;
-        std::mutex mutex{};
+        std::mutex mutex;
     };
 
     bool add(std::uint64_t version, const Parts& parts, bool skipping) {

@@ -19,9 +19,7 @@ namespace shardring {
 class RedisStore final : public Store {
 public:
     explicit RedisStore(RedisAddress address, std::string name = "shardring")
-        : link_([address = std::move(address)](Link*) {
-              return std::unique_ptr<Link>(new Link{RedisConnection(address)});
-          }),
+        : link_([address = std::move(address)](Link*) { return std::make_unique<Link>(address); }),
           name_(std::move(name)) {}
 
     [[nodiscard]] std::uint64_t newest() override { return number("newest", "0"); }
@@ -67,8 +65,9 @@ public:
 
 private:
     struct Link {
+        explicit Link(const RedisAddress& address) : connection(address) {}
         RedisConnection connection;
-        std::mutex mutex{};
+        std::mutex mutex;
     };
 
     std::uint64_t number(const char* name, const char* absent) {

@@ -25,7 +25,7 @@ struct Versioned {
 template <Savable D>
 struct SharedMapOptions {
     LoadOptions<D> load{};
-    std::shared_ptr<Clock> clock = std::make_shared<Clock>();
+    std::shared_ptr<Clock> clock = detail::real_clock();
     /// A map that is published as deltas is also stored whole this often, for new routers.
     std::uint64_t whole_every = 256;
     /// Leaves an unchanged list of nodes out of a directory's deltas. Routers of version 0.1 cannot

@@ -136,8 +136,10 @@ private:
             const bool repairing = noted && ledger_.note_write(row.key, *move).repairing;
             if (source != move->sources.front()) continue;
             if (repairing) add_repair(*move, row, batches);
-            for (const std::string& node : move->gains)
-                batches[node].push_back(&node == &move->gains.back() ? std::move(row) : row);
+            if (move->gains.empty()) continue;
+            for (std::size_t i = 0; i + 1 < move->gains.size(); ++i)
+                batches[move->gains[i]].push_back(row);
+            batches[move->gains.back()].push_back(std::move(row));
         }
         send(batches);
     }

@@ -52,7 +52,8 @@ public:
         auto at = static_cast<std::size_t>(std::lower_bound(points_.begin(), points_.end(), start) -
                                            points_.begin());
         for (std::size_t left = points_.size(); left > 0; --left, ++at) {
-            if (visit(points_[at = at == points_.size() ? 0 : at])) return;
+            if (at == points_.size()) at = 0;
+            if (visit(points_[at])) return;
         }
     }
 

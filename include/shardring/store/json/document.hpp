@@ -8,9 +8,7 @@
 #include "shardring/store/json/codec.hpp"
 
 // The fields that every saved map has: its format, its kind and its fingerprint.
-namespace shardring {
-
-namespace detail {
+namespace shardring::detail {
 
 [[nodiscard]] inline std::string hex_word(std::uint64_t word) {
     return to_hex(view_of(big_endian(word)));
@@ -67,5 +65,4 @@ template <Savable D, KeyHasher Hasher>
     return map;
 }
 
-}  // namespace detail
-}  // namespace shardring
+}  // namespace shardring::detail

@@ -10,9 +10,7 @@
 #include "shardring/store/json/document.hpp"
 
 // Nodes, their options and their spread, as saved maps write them.
-namespace shardring {
-
-namespace detail {
+namespace shardring::detail {
 
 [[nodiscard]] inline Json write_spread(Spread spread) {
     return spread == Spread::zones ? "zones" : "nodes";
@@ -88,5 +86,4 @@ template <class Node, class Hasher>
     return members;
 }
 
-}  // namespace detail
-}  // namespace shardring
+}  // namespace shardring::detail
