@@ -36,9 +36,8 @@ public:
     }
 
     void run(int argc, char** argv) {
-        // CLI11 would split a key such as "[1,2]" into two. A zero byte, which no argument can
-        // hold,
-        // hides the bracket from it, and is taken off again.
+        // CLI11 would split a key such as "[1,2]" into two. A zero byte, which no argument
+        // can hold, hides the bracket from it, and is taken off again.
         Strings arguments(std::make_reverse_iterator(argv + argc),
                           std::make_reverse_iterator(argv + 1));
         for (std::string& argument : arguments)

@@ -9,7 +9,7 @@ jobs:
   ci:
     runs-on: ubuntu-22.04
     container: debian:12
-    timeout-minutes: 40
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run

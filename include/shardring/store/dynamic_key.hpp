@@ -116,6 +116,7 @@ public:
 
     explicit KeyType(JsonView type) : compound_(type.json().is_array()) {
         if (compound_ && type.size() == 0) type.refuse("one or more fields");
+        fields_.clear();
         for (std::size_t i = 0; i < (compound_ ? type.size() : 1); ++i)
             fields_.push_back(read_field(compound_ ? type.at(i) : type));
     }
