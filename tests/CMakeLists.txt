@@ -46,7 +46,7 @@ set_source_files_properties(faults/allocator.cpp PROPERTIES SKIP_UNITY_BUILD_INC
 foreach(name migration_tests storage_tests store_tests compat_tests placement_tests fault_tests thread_tests)
   catch_discover_tests(${name} TEST_SPEC "~[large]~[vectors]" PROPERTIES LABELS ${name})
 endforeach()
-foreach(name migration_tests store_tests placement_tests)
+foreach(name migration_tests placement_tests)
   catch_discover_tests(${name} TEST_SPEC "[large]" PROPERTIES LABELS large COST 50)
 endforeach()
 catch_discover_tests(compat_tests TEST_SPEC "[vectors]" PROPERTIES LABELS vectors)

@@ -23,7 +23,7 @@ struct Diff {
     /// What each move's amount is.
     std::string unit;
     std::vector<Move> moves{};
-    Json figures = Json::object();
+    Json figures{};
 };
 
 void print_moves(const Diff& diff, double ideal, bool as_json) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/core/dependent.hpp"
 #include "shardring/core/membership.hpp"
 
 namespace shardring {
@@ -129,7 +130,7 @@ private:
                                           const Membership<Node>& after) {
         MembershipChange<Node> change;
         const std::vector<NodeIndex> earlier = after.roster().indexes_in(before.roster());
-        std::vector<bool> stays(before.size());
+        detail::Dependent<std::vector<bool>, Node> stays(before.size());
         NodeIndex highest_earlier = 0;
         for (NodeIndex i = 0; i < after.size(); ++i) {
             const Node& node = after.nodes()[i];

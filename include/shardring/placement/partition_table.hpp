@@ -127,7 +127,10 @@ public:
     void double_count() {
         detail::check_table_size(2 * this->partition_count(), replicas_);
         std::vector<NodeIndex> holders;
-        for (const NodeIndex holder : this->all_holders()) holders.insert(holders.end(), 2, holder);
+        for (const NodeIndex holder : this->all_holders()) {
+            holders.push_back(holder);
+            holders.push_back(holder);
+        }
         this->set_slots(*this, holders, this->backups().size() + 1);
     }
 
