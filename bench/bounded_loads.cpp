@@ -11,11 +11,12 @@
 
 int main() {
     using Bounded = shardring::BoundedLoads<shardring::Ring<std::string>>;
-    Bounded bounded{shardring::Ring<std::string>(tool::node_names(100))};
+    const shardring::Ring<std::string> ring(tool::node_names(100));
     constexpr std::uint64_t requests = 2'000'000;
     for (const std::uint64_t count : {1U, 2U}) {
         double best = 0;
-        for (int run = 0; run < 5; ++run) {
+        for (int run = 0; run < 20; ++run) {
+            Bounded bounded{ring};
             const auto began = std::chrono::steady_clock::now();
             std::vector<std::thread> threads;
             for (std::uint64_t thread = 0; thread < count; ++thread) {

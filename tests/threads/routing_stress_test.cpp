@@ -54,6 +54,18 @@ TEST_CASE("copies of a directory change in different threads", "[threads]") {
     CHECK(copies[3].keys_of("b").size() == 999);
 }
 
+TEST_CASE("no request is lost from the count when a second thread starts", "[threads]") {
+    for (int round = 0; round < 50; ++round) {
+        BoundedLoads<Ring<std::string>> bounded(Ring<std::string>({"a"}, {1}));
+        std::array<std::vector<BoundedLoads<Ring<std::string>>::Lease>, 2> leases;
+        in_threads(2, [&](std::size_t thread) {
+            while (thread == 1 && bounded.in_flight() == 0) std::this_thread::yield();
+            for (int i = 0; i < 500; ++i) leases[thread].push_back(bounded.acquire(i));
+        });
+        CHECK(bounded.load("a") == 1000);
+    }
+}
+
 TEST_CASE("leases are counted right while nodes come and go", "[threads]") {
     BoundedLoads<Ring<std::string>> bounded(Ring<std::string>({"a", "b"}, {8}));
     in_threads(4, [&](std::size_t thread) {

@@ -20,10 +20,14 @@ struct Wide {
 };
 
 [[nodiscard]] constexpr Wide multiply(std::uint64_t a, std::uint64_t b) {
+#if defined(__SIZEOF_INT128__) && !defined(SHARDRING_PORTABLE)
+    return {static_cast<std::uint64_t>(__uint128_t{a} * b >> 64), a * b};
+#else
     constexpr std::uint64_t half = 0xffffffff;
     const std::uint64_t lower = (a >> 32) * (b & half) + (((a & half) * (b & half)) >> 32);
     const std::uint64_t upper = (a & half) * (b >> 32) + (lower & half);
     return {(a >> 32) * (b >> 32) + (lower >> 32) + (upper >> 32), a * b};
+#endif
 }
 
 /// The finaliser of SplitMix64 (Steele, Lea and Flood): a bijection that mixes every bit.

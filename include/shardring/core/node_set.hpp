@@ -16,8 +16,12 @@ class NodeSet {
 public:
     explicit NodeSet(std::size_t nodes) {
         const std::size_t words = nodes / 64 + 1;
-        words_ = words <= stack_.size() ? stack_.data() : heap_.allocate(words);
-        std::fill_n(words_, words, 0);
+        // A few stores of a known size cost less than a call of memset.
+        std::fill_n(words_, 4, 0);
+        if (words > 4) {
+            if (words > stack_.size()) words_ = heap_.allocate(words);
+            std::fill_n(words_, words, 0);
+        }
     }
     NodeSet(const NodeSet&) = delete;
     NodeSet& operator=(const NodeSet&) = delete;
@@ -39,7 +43,7 @@ public:
 private:
     std::array<std::uint64_t, 129> stack_;
     SharedArray<std::uint64_t> heap_;
-    std::uint64_t* words_;
+    std::uint64_t* words_ = stack_.data();
     std::size_t size_ = 0;
 };
 

@@ -111,7 +111,7 @@ public:
         requires RanksNodes<D, Key>
     [[nodiscard]] Lease acquire(const Key& key) {
         Lease lease;
-        const std::size_t stripe = detail::Stripe::of_this_thread();
+        const std::size_t stripe = stripes_->enter();
         const std::lock_guard lock(stripes_->each[stripe]);
         Pin& pin = *current_[stripe].pin_;
         const Generation& generation = *pin.generation;
@@ -127,7 +127,7 @@ public:
     template <class Key, HealthCheck<node_type> Healthy>
         requires RanksNodes<D, Key>
     [[nodiscard]] std::optional<Lease> try_acquire(const Key& key, Healthy&& healthy) {
-        Lease lease = hold_current();
+        Lease lease = hold_current(stripes_->enter());
         const Generation& generation = *lease.pin_->generation;
         detail::NodeSet refused(generation.members.size());
         std::uint64_t weight = generation.total_weight;
@@ -225,14 +225,12 @@ private:
 
     /// The pin's stripe must be locked, as for `admit`.
     static void count(const Pin& pin, NodeIndex node, std::int64_t requests) noexcept {
-        Counter& counter = *pin.generation->members[node].counter;
-        counter.load.fetch_add(requests, std::memory_order_relaxed);
-        if (counter.is_member) pin.stripe->add(requests, pin.generation->stripes->total);
+        pin.generation->stripes->count(*pin.stripe, *pin.generation->members[node].counter,
+                                       requests);
     }
 
-    [[nodiscard]] Lease hold_current() const {
+    [[nodiscard]] Lease hold_current(std::size_t stripe = detail::Stripe::of_this_thread()) const {
         Lease lease;
-        const std::size_t stripe = detail::Stripe::of_this_thread();
         const std::lock_guard lock(stripes_->each[stripe]);
         lease.pin_ = current_[stripe].pin_;
         ++lease.pin_->holders;
@@ -249,30 +247,33 @@ private:
                                    pin.stripe->unreported - stranded;
         const std::uint64_t allowance =
             factor_ * (static_cast<std::uint64_t>(std::max<std::int64_t>(total, 0)) + 1);
-        bool spilled = false;
-        NodeIndex chosen = generation.number(
-            detail::locate_if(generation.distributor, key, [&](const node_type& candidate) {
-                const NodeIndex node = generation.number(&candidate);
-                if (!usable(node)) return false;
-                const Slot& member = generation.members[node];
-                // A whole number is under ceil(x) exactly when it is under x.
-                const bool under =
-                    detail::multiply(load_of(*member.counter) * detail::million, weight) <
-                    detail::multiply(allowance, member.weight);
-                spilled = spilled || !under;
-                return under;
-            }));
-        if (chosen == no_node && generation.distributor.try_locate(key) != nullptr)
-            chosen = least_loaded(generation, usable);
-        if (chosen == no_node) return no_node;
-        // Some schemes ask about worse nodes too, so a refusal alone is not a spill.
-        if (spilled && chosen != generation.number(detail::locate_if(
-                                     generation.distributor, key, [&](const node_type& node) {
-                                         return usable(generation.number(&node));
-                                     })))
-            ++pin.stripe->spills;
+        const auto has_room = [&](NodeIndex node) {
+            const Slot& member = generation.members[node];
+            // A whole number is under ceil(x) exactly when it is under x.
+            return usable(node) &&
+                   detail::multiply(load_of(*member.counter) * detail::million, weight) <
+                       detail::multiply(allowance, member.weight);
+        };
+        const NodeIndex preferred = first_that(generation, key, usable);
+        NodeIndex chosen = preferred;
+        if (preferred == no_node || !has_room(preferred)) {
+            if (preferred == no_node && generation.distributor.try_locate(key) == nullptr)
+                return no_node;
+            chosen = first_that(generation, key, has_room);
+            if (chosen == no_node) chosen = least_loaded(generation, usable);
+            if (preferred != no_node && chosen != preferred) ++pin.stripe->spills;
+        }
         count(pin, chosen, 1);
         return chosen;
+    }
+
+    /// In the key's order of preference.
+    template <class Key, class Accepts>
+    static NodeIndex first_that(const Generation& generation, const Key& key,
+                                const Accepts& accepts) {
+        return generation.number(detail::locate_if(
+            generation.distributor, key,
+            [&](const node_type& node) { return accepts(generation.number(&node)); }));
     }
 
     /// For when the total lags, or the nodes with room have no place in the key's order.
