@@ -25,7 +25,10 @@ using detail::concat;
 using Map = Ring<std::string>;
 using Seconds = std::chrono::duration<double>;
 
-const std::string value(100, 'v');
+const std::string& value() {
+    static const std::string bytes(100, 'v');
+    return bytes;
+}
 std::string key(std::size_t number) { return concat("user:", number); }
 
 /// Four servers of one program, so that all three ways pay the same for a command.
@@ -64,14 +67,14 @@ struct Servers {
         for (std::size_t start = 0; start < keys; start += 3000) {
             std::array<std::vector<Row>, 3> batches;
             for (std::size_t i = start; i < std::min(keys, start + 3000); ++i)
-                batches[owner_of(key(i))].push_back({key(i), value});
+                batches[owner_of(key(i))].push_back({key(i), value()});
             for (std::size_t node = 0; node < 3; ++node) store(node, batches[node]);
         }
     }
 
     void set_all(std::size_t node, const std::vector<Row>& rows) {
         RedisPipeline pipeline;
-        for (const Row& row : rows) pipeline.add({"SET", row.key, value});
+        for (const Row& row : rows) pipeline.add({"SET", row.key, value()});
         connections[node].send(pipeline);
     }
 
@@ -109,7 +112,7 @@ Result measure(Servers& servers, std::size_t keys, bool with_traffic, Write writ
     result.seconds = Seconds(std::chrono::steady_clock::now() - began).count();
     stop = true;
     writer.join();
-    if (servers.connections[3].command({"DBSIZE"}).integer < static_cast<std::int64_t>(keys / 5))
+    if (std::cmp_less(servers.connections[3].command({"DBSIZE"}).integer, keys / 5))
         throw std::runtime_error("too few keys moved");
     result.cpu_seconds = servers.cpu_seconds() - cpu;
     return result;
@@ -130,7 +133,7 @@ Result with_example(const std::string& program, std::size_t keys, bool with_traf
     return measure(
         servers, keys, with_traffic,
         [&](const std::string& name) {
-            client.put({name, value});
+            client.put({name, value()});
         },
         [&] { Migrator<Map, redis_shards::Shards>(servers.shared, shards).migrate(join, ""); });
 }
@@ -148,7 +151,7 @@ Result with_ours(const std::string& program, std::size_t keys, bool with_traffic
     return measure(
         servers, keys, with_traffic,
         [&](const std::string& name) {
-            client.command({"SET", name, value});
+            client.command({"SET", name, value()});
         },
         [&] { Migrator<Map, RedisShards>(servers.shared, shards).migrate(join, ""); });
 }
@@ -191,7 +194,7 @@ Result with_valkey(const std::string& program, std::size_t keys, bool with_traff
     for (const auto& entry : servers.addresses) client.emplace_back(entry.second);
     const auto write = [&](const std::string& name) {
         RedisPipeline set;
-        set.add({"SET", name, value});
+        set.add({"SET", name, value()});
         for (std::size_t node = owner_of(name); client[node].send(set)[0].is_error;)
             node = node == 3 ? owner_of(name) : 3;  // MOVED
     };
@@ -229,8 +232,8 @@ int main(int argc, char** argv) try {
             const Result quiet = way(argv[1], std::stoul(size), false);
             std::cout << "| " << size << " | " << name << " | " << quiet.seconds << " | "
                       << quiet.cpu_seconds << " | "
-                      << 1000 * way(argv[1], std::stoul(size), true).longest_write << " |"
-                      << std::endl;
+                      << 1000 * way(argv[1], std::stoul(size), true).longest_write << " |\n"
+                      << std::flush;
         }
     }
 } catch (const std::exception& error) {

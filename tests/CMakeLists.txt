@@ -40,6 +40,10 @@ shardring_tests(compat_tests compat)
 shardring_tests(placement_tests core placement routing planning)
 shardring_tests(fault_tests faults)
 shardring_tests(thread_tests threads)
+# The simulation runs for longer than it compiles. Sanitizers and coverage are best left at -O0.
+if(CMAKE_BUILD_TYPE STREQUAL Debug AND NOT MSVC AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize|coverage")
+  target_compile_options(migration_tests PRIVATE -Og -DXXH_NO_INLINE_HINTS=1)
+endif()
 # Inlined into its callers, a replaced operator delete draws false warnings.
 set_source_files_properties(faults/allocator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

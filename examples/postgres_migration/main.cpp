@@ -110,7 +110,8 @@ public:
         std::cout << "a tenant of " << 2 * large_orders_ << " rows: frozen for " << freeze.count()
                   << " ms, its longest transaction " << longest_sale << " ms; " << transactions_
                   << " transactions, " << sales_.size() + 1 - first_tenants << " sign-ups, "
-                  << kills_ << " kills, " << wrong << " wrong" << std::endl;
+                  << kills_ << " kills, " << wrong << " wrong\n"
+                  << std::flush;
         return finished && wrong == 0 && kills_ >= 3;
     }
 

@@ -214,7 +214,8 @@ TEMPLATE_TEST_CASE("tenants sign up during a migration", "[incidents]", MemorySh
     const Versioned<Layout<Listed>> stale = cluster.shared.read();
     int calls = 0;
     const auto sign_up = [&](const MigrationProgress& /*progress*/) {
-        if (++calls % 3 != 0 || calls > 90) return;
+        ++calls;
+        if (calls % 3 != 0 || calls > 90) return;
         const std::string key = concat("new:", calls);
         const std::string node = three().locate(key);
         cluster.migrator().assign_new(key, node);

@@ -44,8 +44,12 @@ TEMPLATE_TEST_CASE("failover is the map without the unhealthy nodes", "[replicas
     CHECK(wrong == 0);
 
     std::size_t asked = 0;
-    CHECK(all.locate_if("key", [&asked](const std::string&) { return ++asked == 0; }) == nullptr);
-    CHECK(asked <= 1520);  // one lap
+    const auto refuse = [&asked](const std::string& /*node*/) {
+        ++asked;
+        return false;
+    };
+    CHECK(all.locate_if("key", refuse) == nullptr);
+    CHECK(asked == all.size());
 }
 
 }  // namespace test

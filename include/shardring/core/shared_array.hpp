@@ -41,7 +41,8 @@ public:
     /// Replaces the array with `size` items that the caller must write before it is shared.
     [[nodiscard, gnu::noinline]] T* allocate(std::size_t size) {
         T* items = new T[size];
-        block_ = {items, [](const void* block) { delete[] static_cast<const T*>(block); }};
+        block_ = {static_cast<const void*>(items),
+                  [](const void* block) { delete[] static_cast<const T*>(block); }};
         items_ = items;
         size_ = size;
         return items;

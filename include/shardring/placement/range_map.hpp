@@ -91,7 +91,7 @@ public:
                                            std::span<const NodeIndex> owners = {}) {
         const auto list = detail::collect_members<Node>(members);
         if (owners.empty() && list.empty())
-            detail::fail(ErrorCode::no_nodes, "there is no node to deal chunks to");
+            detail::fail(ErrorCode::no_nodes, "there is no node to give chunks to");
         if (!owners.empty() && owners.size() != splits.size() + 1) {
             detail::fail(ErrorCode::bad_argument, splits.size() + 1, " chunks cannot have ",
                          owners.size(), " owners");
@@ -107,6 +107,7 @@ public:
                              list.size());
             return given == no_node ? no_node : sorted_index[given];
         };
+        map.chunks_.reserve(splits.size() + 1);
         map.chunks_.set_owner(0, owner(0));
         for (std::size_t i = 0; i < splits.size(); ++i)
             map.chunks_.push_back(splits[i], owner(i + 1));

@@ -64,6 +64,12 @@ public:
         return start(chunk) == bound ? chunk : chunk + 1;
     }
 
+    void reserve(std::size_t chunks) {
+        check_limit(chunks, limits::chunks, "chunks");
+        cuts_.reserve(chunks - 1);
+        owners_.reserve(chunks - 1);
+    }
+
     /// Appends a chunk, which must start after the last one does.
     void push_back(const Bound<Key>& bound, NodeIndex owner) {
         if (bound.is_highest() || bound <= start(size() - 1)) {
@@ -125,7 +131,7 @@ private:
 
     static const Cut& cut_at(const Bound<Key>& bound) {
         if constexpr (is_compound<Key>) {
-            return bound;
+            return bound;  // NOLINT(bugprone-return-const-ref-from-parameter): callers copy it
         } else {
             return *std::get<0>(bound.fields()).value();
         }
