@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <limits>
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +17,7 @@
 #include "shardring/placement/range_map.hpp"
 #include "shardring/planning/auto_split.hpp"
 #include "shardring/planning/chunk_pool.hpp"
+#include "shardring/planning/rounds.hpp"
 
 namespace shardring {
 
@@ -63,32 +63,6 @@ struct BalancePlan {
 };
 
 namespace detail {
-
-/// Gives each move the first round in which both its nodes are free.
-template <class Lazy>
-class Rounds {
-public:
-    explicit Rounds(std::size_t nodes) : busy_(nodes), first_free_(nodes) {}
-
-    std::size_t book(NodeIndex from, NodeIndex to) {
-        std::size_t round = std::max(first_free_[from], first_free_[to]);
-        while (busy_[from].contains(round) || busy_[to].contains(round)) ++round;
-        occupy(from, round);
-        occupy(to, round);
-        return round;
-    }
-
-    void occupy(NodeIndex node, std::size_t round) {
-        if (round > first_free_[node]) busy_[node].insert(round);
-        if (round != first_free_[node]) return;
-        while (busy_[node].erase(++first_free_[node]) > 0) {}
-    }
-
-private:
-    /// The busy rounds after a node's first free one.
-    Dependent<std::vector<std::set<std::size_t>>, Lazy> busy_;
-    Dependent<std::vector<std::size_t>, Lazy> first_free_;
-};
 
 /// Visits the chunks that overlap `range`.
 template <class Key, class Node, class Visit>

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <optional>
 #include <set>
 #include <utility>
@@ -13,6 +12,7 @@
 #include "shardring/core/dependent.hpp"
 #include "shardring/core/roster.hpp"
 #include "shardring/core/weight.hpp"
+#include "shardring/planning/sorted_list.hpp"
 
 namespace shardring::detail {
 
@@ -50,7 +50,7 @@ public:
         for (NodeIndex node = 0; node < roster.size(); ++node) list(node, true);
         for (std::size_t chunk = 0; chunk < pieces_.size(); ++chunk) {
             if (pieces_[chunk].movable && !misplaced(chunk))
-                movable_beside(chunk).emplace(pieces_[chunk].bytes, chunk);
+                movable_beside(chunk).insert({pieces_[chunk].bytes, chunk});
         }
     }
 
@@ -104,7 +104,7 @@ public:
     }
 
 private:
-    using ChunksBySize = Dependent<std::set<std::pair<std::uint64_t, std::size_t>>, Lazy>;
+    using ChunksBySize = SortedList<Dependent<std::pair<std::uint64_t, std::size_t>, Lazy>>;
 
     /// The nodes that stay, in one zone or in all.
     struct Group {
@@ -175,21 +175,21 @@ private:
         owners_[chunk] = to;
         list(from, true);
         list(to, true);
-        movable_beside(chunk).emplace(moved.bytes, chunk);
+        movable_beside(chunk).insert({moved.bytes, chunk});
     }
 
     /// The largest chunk that takes neither node past the mean, else the smallest if it helps.
     std::optional<std::size_t> choose(const ChunksBySize& chunks, const Group& within,
                                       NodeIndex from, NodeIndex to) {
-        const auto smallest = chunks.lower_bound({1, 0});
-        if (smallest == chunks.end()) return std::nullopt;
+        const auto* smallest = chunks.first_from({1, 0});
+        if (smallest == nullptr) return std::nullopt;
         const double mean = within.bytes / within.weight;
         const double wanted =
             std::min({(level(from) - mean) * weight(from), (mean - level(to)) * weight(to),
                       static_cast<double>(budget_), 0x1p63});
-        auto chosen = smallest;
+        const auto* chosen = smallest;
         if (wanted >= static_cast<double>(smallest->first))
-            chosen = std::prev(chunks.lower_bound({static_cast<std::uint64_t>(wanted) + 1, 0}));
+            chosen = &chunks.last_below({static_cast<std::uint64_t>(wanted) + 1, 0});
         // The margin keeps rounding from passing a tie off as progress.
         const double half = static_cast<double>(chosen->first) / 2;
         const bool helps =

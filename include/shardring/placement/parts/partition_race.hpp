@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -81,7 +82,10 @@ private:
         full_.assign(count_ / 64 + 1, 0);
         for (std::uint32_t open = count_; open > 0;) {
             run_window(runners);
-            for (const Claim& claim : claims_) enter(claim);
+            for (std::size_t i = 0; i < claims_.size(); ++i) {
+                prefetch_after(i);
+                enter(claims_[i]);
+            }
             open -= close_window();
             // A heavy node with nothing left to win would keep a light one waiting for ever.
             std::erase_if(runners, [this](Runner& runner) { return is_finished(runner); });
@@ -92,8 +96,11 @@ private:
     void run_window(List<Runner>& runners) {
         std::uint64_t weight = 0;
         for (const Runner& runner : runners) weight += roster_[runner.node].weight;
-        const std::uint64_t steps =
-            std::max<std::uint64_t>(std::min<std::uint64_t>(count_, 1U << 15), 4 * runners.size());
+        // The length of a window changes only the speed.
+        const std::uint64_t nodes = runners.size();
+        const std::uint64_t steps = std::max(
+            4 * nodes,
+            std::min<std::uint64_t>(count_, std::max<std::uint64_t>(1U << 15, 64 * nodes)));
         const std::uint64_t length = std::min(time_scale / weight, 4 * time_scale / steps) * steps;
 
         const std::uint32_t count = count_;
@@ -105,11 +112,21 @@ private:
                 from.time < length ? (length - from.time - 1) / from.period + 1 : 0;
             buffer_.resize(std::max(buffer_.size(), kept + static_cast<std::size_t>(claims)));
             Claim* buffer = buffer_.data();
-            for (std::uint64_t step = 0; step < claims; ++step) {
-                const std::uint32_t partition =
-                    slice_of(mix(from.state + (step + 1) * stride), count);
-                buffer[kept] = {from.time + step * from.period, partition, from.node};
-                kept += static_cast<std::size_t>((~full[partition / 64] >> (partition % 64)) & 1U);
+            const auto claimed = [&](std::uint64_t step) {
+                return slice_of(mix(from.state + (step + 1) * stride), count);
+            };
+            // Most claims come too late. Sifting them before any store lets the reads overlap.
+            for (std::uint64_t first = 0; first < claims; first += 64) {
+                std::uint64_t open = 0;
+                for (std::uint64_t step = std::min(claims, first + 64); step-- > first;) {
+                    const std::uint32_t partition = claimed(step);
+                    open = open << 1 | ((~full[partition / 64] >> (partition % 64)) & 1U);
+                }
+                for (; open != 0; open &= open - 1) {
+                    const std::uint64_t step =
+                        first + static_cast<unsigned>(std::countr_zero(open));
+                    buffer[kept++] = {from.time + step * from.period, claimed(step), from.node};
+                }
             }
             runner.state += claims * stride;
             runner.time += claims * from.period - length;
@@ -127,6 +144,13 @@ private:
     }
     [[nodiscard]] std::uint32_t& rank(std::uint32_t partition, std::uint32_t place) {
         return ranks_[cell(partition, place - start_)];
+    }
+
+    /// Starts to load what a later claim will need.
+    void prefetch_after(std::size_t claim) {
+        const std::uint32_t partition = claims_[std::min(claim + 24, claims_.size() - 1)].partition;
+        prefetch(&holders_[cell(partition, start_)]);
+        prefetch(&rank(partition, start_));
     }
 
     /// The place that a claim by `node` competes for: its group's, else the first free one, else
@@ -163,7 +187,9 @@ private:
     /// Makes this window's claims final. Returns how many partitions it filled.
     std::uint32_t close_window() {
         std::uint32_t filled = 0;
-        for (const Claim& claim : claims_) {
+        for (std::size_t i = 0; i < claims_.size(); ++i) {
+            prefetch_after(i);
+            const Claim& claim = claims_[i];
             for (std::uint32_t place = start_; place < end_; ++place)
                 rank(claim.partition, place) = 0;
             if (!is_full(claim.partition) && holders_[cell(claim.partition, end_ - 1)] != no_node) {
