@@ -11,11 +11,12 @@
 
 namespace shardring::detail {
 
-/// One way to hash a batch of integer keys in place. `count` is a multiple of 8.
+/// One way to hash a batch of 64-bit words, perhaps in place. `count` is a multiple of 8.
 struct BatchHash {
     std::string_view name;
     bool available;
-    void (*hash)(std::uint64_t* words, std::size_t count, std::uint64_t seed, std::uint64_t prime);
+    void (*hash)(const void* words, std::uint64_t* hashes, std::size_t count, std::uint64_t seed,
+                 std::uint64_t prime);
 };
 
 /// The fastest first. A template, so that only those who hash batches compile them.

@@ -14,9 +14,9 @@ using FourWords [[gnu::vector_size(32)]] = std::uint64_t;
 [[nodiscard]] inline bool has_avx2() { return __builtin_cpu_supports("avx2"); }
 
 template <class Word>
-[[gnu::target("avx2")]] void xxh3_avx2(Word* words, std::size_t count, std::uint64_t seed,
-                                       std::uint64_t prime) {
-    xxh3_lanes<FourWords>(words, count, seed, prime);
+[[gnu::target("avx2")]] void xxh3_avx2(const void* words, Word* hashes, std::size_t count,
+                                       std::uint64_t seed, std::uint64_t prime) {
+    xxh3_lanes<FourWords>(words, hashes, count, seed, prime);
 }
 
 }  // namespace shardring::detail

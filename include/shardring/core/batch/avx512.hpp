@@ -16,9 +16,10 @@ using EightWords [[gnu::vector_size(64)]] = std::uint64_t;
 }
 
 template <class Word>
-[[gnu::target("avx512f,avx512dq")]] void xxh3_avx512(Word* words, std::size_t count,
-                                                     std::uint64_t seed, std::uint64_t prime) {
-    xxh3_lanes<EightWords>(words, count, seed, prime);
+[[gnu::target("avx512f,avx512dq")]] void xxh3_avx512(const void* words, Word* hashes,
+                                                     std::size_t count, std::uint64_t seed,
+                                                     std::uint64_t prime) {
+    xxh3_lanes<EightWords>(words, hashes, count, seed, prime);
 }
 
 }  // namespace shardring::detail

@@ -11,21 +11,22 @@ namespace shardring::detail {
 /// XXH3 of 8 bytes, for each of `count` words, a multiple of the lanes in `Lanes`. That is one
 /// word, or a compiler's vector of them: the arithmetic is the same.
 template <class Lanes>
-[[gnu::always_inline]] inline void xxh3_lanes(std::uint64_t* words, std::size_t count,
-                                              std::uint64_t seed, std::uint64_t prime) {
+[[gnu::always_inline]] inline void xxh3_lanes(const void* words, std::uint64_t* hashes,
+                                              std::size_t count, std::uint64_t seed,
+                                              std::uint64_t prime) {
     const std::uint64_t flip =
         0xc73ab174c5ecd5a2 -
         (seed ^ std::uint64_t{reverse_bytes(static_cast<std::uint32_t>(seed))} << 32);
     for (std::size_t i = 0; i < count; i += sizeof(Lanes) / 8) {
         Lanes x;
-        std::memcpy(&x, words + i, sizeof x);
+        std::memcpy(&x, static_cast<const char*>(words) + 8 * i, sizeof x);
         x = (x << 32 | x >> 32) ^ flip;
         x ^= (x << 49 | x >> 15) ^ (x << 24 | x >> 40);
         x *= prime;
         x ^= (x >> 35) + 8;
         x *= prime;
         x ^= x >> 28;
-        std::memcpy(words + i, &x, sizeof x);
+        std::memcpy(hashes + i, &x, sizeof x);
     }
 }
 
@@ -33,8 +34,9 @@ template <class Lanes>
 inline constexpr std::uint64_t xxh3_prime = 0x9fb21c651e98df25;
 
 template <class Word>
-void xxh3_portable(Word* words, std::size_t count, std::uint64_t seed, std::uint64_t prime) {
-    xxh3_lanes<Word>(words, count, seed, prime);
+void xxh3_portable(const void* words, Word* hashes, std::size_t count, std::uint64_t seed,
+                   std::uint64_t prime) {
+    xxh3_lanes<Word>(words, hashes, count, seed, prime);
 }
 
 }  // namespace shardring::detail

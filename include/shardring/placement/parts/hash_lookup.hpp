@@ -113,8 +113,17 @@ private:
     void hash_batch(Iterator& key, hash_type* hashes, std::size_t count) const {
         using Key = std::iter_value_t<Iterator>;
         if constexpr (std::same_as<Hasher, Xxh3> && detail::Integer<Key> && !detail::UserKey<Key>) {
-            for (std::size_t i = 0; i < count; ++i, ++key) hashes[i] = detail::word_of<Key>(*key);
-            detail::batch_hash<hash_type>().hash(hashes, (count + 7) / 8 * 8, hasher().seed,
+            const void* words = hashes;
+            if constexpr (std::contiguous_iterator<Iterator> && sizeof(Key) == 8) {
+                if (count % 8 == 0) words = std::to_address(key);
+            }
+            if (words != hashes) {
+                std::advance(key, count);
+            } else {
+                for (std::size_t i = 0; i < count; ++i, ++key)
+                    hashes[i] = detail::word_of<Key>(*key);
+            }
+            detail::batch_hash<hash_type>().hash(words, hashes, (count + 7) / 8 * 8, hasher().seed,
                                                  detail::xxh3_prime);
         } else {
             for (std::size_t i = 0; i < count; ++i, ++key) hashes[i] = hash(*key);
