@@ -10,6 +10,10 @@
 #include "large_samples.hpp"
 #include "suite.hpp"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace bench {
 namespace {
 
@@ -17,15 +21,22 @@ using namespace shardring;
 
 /// `work(times)` does a job at that many times its usual size, and returns the bytes of its result.
 void add_sizes(const std::string& name, std::size_t (*work)(std::size_t)) {
-    for (const std::size_t times : {1U, 10U}) {
-        add_counted(concat("scale/", name, "/", times), [=](benchmark::UserCounters& counters) {
-            const auto start = std::chrono::steady_clock::now();
-            counters["MiB"] = static_cast<double>(work(times)) / (1 << 20);
-            counters["ms"] =
-                std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-                    .count();
-        });
-    }
+    add_counted(concat("scale/", name), [=](benchmark::UserCounters& counters) {
+        for (int turn = 0; turn < 5; ++turn) {
+            for (const std::size_t times : {1U, 10U}) {
+#ifdef __GLIBC__
+                // Or only the small job would find its memory already touched.
+                ::malloc_trim(0);
+#endif
+                const auto start = std::chrono::steady_clock::now();
+                counters[concat(times, " MiB")] = static_cast<double>(work(times)) / (1 << 20);
+                const std::chrono::duration<double, std::milli> took =
+                    std::chrono::steady_clock::now() - start;
+                double& best = counters[concat(times, " ms")].value;
+                best = turn == 0 ? took.count() : std::min(best, took.count());
+            }
+        }
+    });
 }
 
 }  // namespace

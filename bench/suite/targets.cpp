@@ -256,18 +256,18 @@ void print_lookup_times(const Summary& summary) {
 void print_scale(const Summary& summary, const Results& results) {
     std::string rows;
     for (const auto& entry : results) {
-        if (!entry.first.starts_with("scale/") || !entry.first.ends_with("/1:ms")) continue;
-        const std::string name = entry.first.substr(0, entry.first.rfind('/'));
+        if (!entry.first.starts_with("scale/") || !entry.first.ends_with(":1 ms")) continue;
+        const std::string name = entry.first.substr(0, entry.first.rfind(':'));
         rows += concat("| ", name.substr(6));
-        for (const char* times : {"/1:", "/10:"}) {
+        for (const char* times : {":1 ", ":10 "}) {
             rows += concat(" | ", summary.cell(concat(name, times, "ms"), 0), " ms, ",
                            summary.cell(concat(name, times, "MiB")), " MiB");
         }
-        rows += " |\n";
+        rows += concat(" | ", fixed(results.at(name + ":10 ms") / entry.second, 1), "x |\n");
     }
     if (!rows.empty())
-        std::cout << "\n| Job | Time, and the size of its result | At ten times the size "
-                     "|\n|---|---|---|\n"
+        std::cout << "\n| Job | Time, and the size of its result | At ten times the size | Ratio "
+                     "|\n|---|---|---|---|\n"
                   << rows;
 }
 
