@@ -11,7 +11,7 @@ awk '/^```$/ && inside { exit } inside { print } /^```cpp$/ { inside = 1 }' "$ro
 
 TIMEFORMAT=%R
 for cxx in ${CXX:-g++ clang++}; do
-    for _ in 1 2 3 4 5 6 7; do
+    for _ in {1..21}; do
         for headers in "$work" "$root"; do
             { time "$cxx" -std=c++20 -O2 -I "$headers/include" -c readme.cpp; } 2>&1
         done | xargs

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "shardring/core/dependent.hpp"
+#include "shardring/core/fixed_list.hpp"
 #include "shardring/core/membership.hpp"
 
 namespace shardring {
@@ -59,10 +60,11 @@ template <class Node>
 template <class Derived, ShardNode Node, NodeOrder Order>
 class Editable {
 public:
-    void add(Member<Node> member) {
-        auto list = self().members();
+    [[gnu::noinline]] void add(Member<Node> member) {
+        detail::FixedList<Member<Node>> list(self().size() + 1);
+        for (NodeIndex i = 0; i < self().size(); ++i) list.push_back(self().member_at(i));
         list.push_back(std::move(member));
-        commit(std::move(list));
+        commit_list(list);
     }
 
     template <NodeValue<Node> T>
@@ -111,8 +113,18 @@ protected:
         self().adopt(Membership<Node>(std::move(list), Order));
     }
 
+    [[gnu::noinline]] void commit_copies(std::initializer_list<Member<Node>> members) {
+        detail::FixedList<Member<Node>> list(members.size());
+        for (const Member<Node>& member : members) list.push_back(Member<Node>(member));
+        commit_list(list);
+    }
+
 private:
     Derived& self() noexcept { return static_cast<Derived&>(*this); }
+
+    [[gnu::noinline]] void commit_list(const detail::FixedList<Member<Node>>& list) {
+        self().adopt(Membership<Node>(list.data(), list.size(), Order));
+    }
 
     void keep_explicit_positions(std::vector<Member<Node>>& list) {
         const Roster& roster = self().roster();

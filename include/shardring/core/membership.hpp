@@ -52,8 +52,11 @@ public:
 
     Membership() = default;
 
-    [[gnu::cold]] Membership(std::vector<Member<Node>> members, NodeOrder order) {
-        const std::size_t count = members.size();
+    Membership(std::vector<Member<Node>> members, NodeOrder order)
+        : Membership(members.data(), members.size(), order) {}
+
+    /// Moves from the `count` members.
+    [[gnu::cold]] Membership(Member<Node>* members, std::size_t count, NodeOrder order) {
         detail::check_limit(count, limits::nodes, "nodes");
         detail::SharedArray<Roster::Entry> scratch;
         Roster::Entry* entries = scratch.allocate(count);
@@ -62,10 +65,7 @@ public:
                                             std::move(members[i].options));
         detail::SharedArray<NodeIndex> given;
         roster_ = Roster(entries, count, order, given.allocate(count));
-        std::vector<Node> ordered;
-        ordered.reserve(count);
-        for (const NodeIndex source : given) ordered.push_back(std::move(members[source].node));
-        nodes_ = detail::SharedArray<Node>(std::move(ordered));
+        nodes_ = {count, [&](std::size_t i) { return std::move(members[given[i]].node); }};
     }
 
     [[nodiscard]] std::span<const Node> nodes() const noexcept SHARDRING_LIFETIMEBOUND {
@@ -80,14 +80,16 @@ public:
     /// The nodes with their options, as `set_members` takes them.
     [[nodiscard, gnu::cold]] std::vector<Member<Node>> members() const {
         std::vector<Member<Node>> list;
-        list.reserve(size() + 1);  // a join usually follows
-        for (NodeIndex i = 0; i < roster_.size(); ++i) {
-            const Roster::Entry& entry = roster_[i];
-            Member<Node> member(
-                nodes_[i], {detail::from_millionths(entry.weight), entry.zone, entry.positions});
-            list.push_back(std::move(member));
-        }
+        list.reserve(size());
+        for (NodeIndex i = 0; i < roster_.size(); ++i) list.push_back(member_at(i));
         return list;
+    }
+
+    /// `members()[index]`.
+    [[nodiscard, gnu::cold, gnu::noinline]] Member<Node> member_at(NodeIndex index) const {
+        const Roster::Entry& entry = roster_[index];
+        return Member<Node>(nodes_[index],
+                            {detail::from_millionths(entry.weight), entry.zone, entry.positions});
     }
 
     /// The member with that id, or nullptr.

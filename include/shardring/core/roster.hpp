@@ -145,8 +145,9 @@ public:
     }
 
 private:
-    [[gnu::noinline]] static void sort_by(const Entry* entries, std::size_t count,
-                                          std::string Entry::*field, NodeIndex* indexes) {
+    [[gnu::noinline, gnu::cold]] static void sort_by(const Entry* entries, std::size_t count,
+                                                     std::string Entry::*field,
+                                                     NodeIndex* indexes) {
         struct Named {
             const std::string* name;
             NodeIndex index;
@@ -166,7 +167,7 @@ private:
         for (std::size_t i = 0; i < count; ++i) indexes[i] = list[i].index;
     }
 
-    void number_zones() {
+    [[gnu::cold]] void number_zones() {
         detail::SharedArray<NodeIndex> scratch;
         NodeIndex* by_zone = scratch.allocate(size());
         sort_by(begin(), size(), &Entry::zone, by_zone);

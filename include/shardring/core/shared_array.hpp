@@ -1,10 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <utility>
 #include <vector>
+
+#include "shardring/core/fixed_list.hpp"
 
 namespace shardring::detail {
 
@@ -36,6 +39,15 @@ public:
                   [](const void* block) { delete static_cast<const std::vector<T>*>(block); }};
         items_ = held->data();
         size_ = held->size();
+    }
+
+    /// The items `make(0)`, `make(1)` and so on. They need no default constructor.
+    template <std::invocable<std::size_t> Make>
+    SharedArray(std::size_t size, const Make& make) : size_(size) {
+        auto* held = new FixedList<T>(size);
+        block_ = {held, [](const void* block) { delete static_cast<const FixedList<T>*>(block); }};
+        for (std::size_t i = 0; i < size; ++i) held->push_back(make(i));
+        items_ = held->data();
     }
 
     /// Replaces the array with `size` items that the caller must write before it is shared.

@@ -37,20 +37,9 @@ public:
 
     template <class Number>
         requires std::is_arithmetic_v<Number>
-    [[gnu::noinline]] Piece(Number number) {
-        char* start = digits_.data();
-        if constexpr (std::is_integral_v<Number>) {
-            const std::conditional_t<std::is_signed_v<Number>, std::int64_t, std::uint64_t> value{
-                number};
-            text_ = {start, std::to_chars(start, start + digits_.size(), value).ptr};
-        } else {
-            // As few digits as give the number back. Older macOS has no `to_chars` for this.
-            for (int digits = 15; digits <= 17; ++digits) {
-                std::snprintf(start, digits_.size(), "%.*g", digits, static_cast<double>(number));
-                if (std::strtod(start, nullptr) == static_cast<double>(number)) break;
-            }
-            text_ = with_plain_point(start);
-        }
+    Piece(Number number) {
+        using Whole = std::conditional_t<std::is_signed_v<Number>, std::int64_t, std::uint64_t>;
+        write(static_cast<std::conditional_t<std::is_integral_v<Number>, Whole, double>>(number));
     }
 
     Piece(const Piece&) = delete;
@@ -63,6 +52,21 @@ public:
     }
 
 private:
+    template <class Number>
+    [[gnu::noinline]] void write(Number number) {
+        char* start = digits_.data();
+        if constexpr (std::is_integral_v<Number>) {
+            text_ = {start, std::to_chars(start, start + digits_.size(), number).ptr};
+        } else {
+            // As few digits as give the number back. Older macOS has no `to_chars` for this.
+            for (int digits = 15; digits <= 17; ++digits) {
+                std::snprintf(start, digits_.size(), "%.*g", digits, number);
+                if (std::strtod(start, nullptr) == number) break;
+            }
+            text_ = with_plain_point(start);
+        }
+    }
+
     std::array<char, 48> digits_;
     std::string_view text_;
 };

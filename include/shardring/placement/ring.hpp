@@ -52,7 +52,9 @@ public:
 
     Ring(std::initializer_list<Member<Node>> list, RingOptions options = {},
          const Hasher& key_hasher = {})
-        : Ring(std::span(list), options, key_hasher) {}
+        : Ring(options, key_hasher) {
+        this->commit_copies(list);
+    }
 
     template <MemberRange<Node> Range>
     explicit Ring(Range&& list, RingOptions options = {}, const Hasher& key_hasher = {})
