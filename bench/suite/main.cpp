@@ -31,7 +31,7 @@ void add_timed(const std::string& name, const Body& body, double seconds) {
     benchmark::RegisterBenchmark(name.c_str(), body)
         ->UseRealTime()
         ->MinTime(seconds)
-        ->Repetitions(7)
+        ->Repetitions(15)
         ->ComputeStatistics("best", [](const std::vector<double>& times) {
             return *std::min_element(times.begin(), times.end());
         });

@@ -63,51 +63,47 @@ private:
             if (!numbers) numbers.emplace().add(map);
             return (*numbers)(node);
         };
-        for (const Tally& tally : tallies_) group_of_node_[tally.place] = no_node;
-        tallies_.clear();
+        // All that can throw comes first, so that the counts are always left at zero.
+        const std::size_t size = owners_.size();
         unplaced_.clear();
-        group_of_node_.resize(
-            std::max(group_of_node_.size(),
-                     static_cast<std::size_t>(std::ranges::distance(map.nodes()))),
-            no_node);
-        group_of_key_.resize(owners_.size());
-        for (std::size_t i = 0; i < owners_.size(); ++i) {
-            group_of_key_[i] = no_node;
-            if (owners_[i] == nullptr) {
-                unplaced_.push_back(i);
-                continue;
-            }
-            const NodeIndex place = place_of(owners_[i]);
-            if (group_of_node_[place] == no_node) {
-                tallies_.push_back({owners_[i], place, 0});
-                group_of_node_[place] = static_cast<NodeIndex>(tallies_.size() - 1);
-            }
-            ++tallies_[group_of_key_[i] = group_of_node_[place]].count;
+        places_.resize(size);
+        for (std::size_t i = 0; i < size; ++i) {
+            if (owners_[i] == nullptr) unplaced_.push_back(i);
+            places_[i] = owners_[i] != nullptr ? place_of(owners_[i]) : no_node;
         }
+        counts_.resize(
+            std::max(counts_.size(), static_cast<std::size_t>(std::ranges::distance(map.nodes()))));
+        first_keys_.resize(size);
+        indexes_.resize(size);
+        groups_.reserve(std::min(size, counts_.size()));
 
-        indexes_.resize(owners_.size());
-        groups_.resize(tallies_.size());
-        std::size_t start = 0;
-        for (std::size_t i = 0; i < tallies_.size(); ++i) {
-            groups_[i] = {tallies_[i].node, {indexes_.data() + start, tallies_[i].count}};
-            start += std::exchange(tallies_[i].count, start);
+        std::size_t met = 0;
+        for (std::size_t i = 0; i < size; ++i) {
+            if (places_[i] == no_node) continue;
+            // Without a branch, which would often be guessed wrongly.
+            first_keys_[met] = i;
+            met += counts_[places_[i]]++ == 0 ? 1U : 0U;
         }
-        for (std::size_t i = 0; i < owners_.size(); ++i) {
-            if (group_of_key_[i] != no_node) indexes_[tallies_[group_of_key_[i]].count++] = i;
+        groups_.resize(met);
+        for (std::size_t group = 0, start = 0; group < met; ++group) {
+            std::size_t& count = counts_[places_[first_keys_[group]]];
+            groups_[group] = {owners_[first_keys_[group]], {indexes_.data() + start, count}};
+            start += std::exchange(count, start);
         }
+        for (std::size_t i = 0; i < size; ++i) {
+            if (places_[i] != no_node) indexes_[counts_[places_[i]]++] = i;
+        }
+        for (std::size_t group = 0; group < met; ++group) counts_[places_[first_keys_[group]]] = 0;
         return groups_;
     }
 
-    struct Tally {
-        const Node* node;
-        NodeIndex place;
-        std::size_t count;
-    };
-
     List<const Node*> owners_;
-    List<NodeIndex> group_of_node_;
-    List<NodeIndex> group_of_key_;
-    List<Tally> tallies_;
+    /// For each key, its owner's place in `nodes()`.
+    List<NodeIndex> places_;
+    /// For each node, its keys; then where the next of them goes in `indexes_`.
+    List<std::size_t> counts_;
+    /// For each group, where its first key stands in the batch.
+    List<std::size_t> first_keys_;
     List<std::size_t> indexes_;
     List<std::size_t> unplaced_;
     List<Group> groups_;
