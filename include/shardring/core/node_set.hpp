@@ -16,10 +16,11 @@ class NodeSet {
 public:
     explicit NodeSet(std::size_t nodes) {
         const std::size_t words = nodes / 64 + 1;
+        if (words > stack_.size()) words_ = heap_.allocate(words);
         // A few stores of a known size cost less than a call of memset.
-        std::fill_n(words_, 4, 0);
-        if (words > 4) {
-            if (words > stack_.size()) words_ = heap_.allocate(words);
+        if (words <= 4) {
+            std::fill_n(words_, 4, 0);
+        } else {
             std::fill_n(words_, words, 0);
         }
     }

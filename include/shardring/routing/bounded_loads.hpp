@@ -256,12 +256,13 @@ private:
         };
         const NodeIndex preferred = first_that(generation, key, usable);
         NodeIndex chosen = preferred;
-        if (preferred == no_node || !has_room(preferred)) {
-            if (preferred == no_node && generation.distributor.try_locate(key) == nullptr)
-                return no_node;
+        if (preferred == no_node) {
+            if (generation.distributor.try_locate(key) == nullptr) return no_node;
+            chosen = least_loaded(generation, usable);
+        } else if (!has_room(preferred)) {
             chosen = first_that(generation, key, has_room);
             if (chosen == no_node) chosen = least_loaded(generation, usable);
-            if (preferred != no_node && chosen != preferred) ++pin.stripe->spills;
+            if (chosen != preferred) ++pin.stripe->spills;
         }
         count(pin, chosen, 1);
         return chosen;

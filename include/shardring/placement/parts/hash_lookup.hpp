@@ -109,20 +109,26 @@ protected:
     }
 
 private:
+    /// The next `count` keys as words: where they lie if they fill whole lanes, else in `buffer`.
+    template <std::input_iterator Iterator>
+    static const void* take_words(Iterator& key, hash_type* buffer, std::size_t count) {
+        using Key = std::iter_value_t<Iterator>;
+        if constexpr (std::contiguous_iterator<Iterator> && sizeof(Key) == 8) {
+            if (count % 8 == 0) {
+                const void* words = std::to_address(key);
+                std::advance(key, count);
+                return words;
+            }
+        }
+        for (std::size_t i = 0; i < count; ++i, ++key) buffer[i] = detail::word_of<Key>(*key);
+        return buffer;
+    }
+
     template <class Iterator>
     void hash_batch(Iterator& key, hash_type* hashes, std::size_t count) const {
         using Key = std::iter_value_t<Iterator>;
         if constexpr (std::same_as<Hasher, Xxh3> && detail::Integer<Key> && !detail::UserKey<Key>) {
-            const void* words = hashes;
-            if constexpr (std::contiguous_iterator<Iterator> && sizeof(Key) == 8) {
-                if (count % 8 == 0) words = std::to_address(key);
-            }
-            if (words != hashes) {
-                std::advance(key, count);
-            } else {
-                for (std::size_t i = 0; i < count; ++i, ++key)
-                    hashes[i] = detail::word_of<Key>(*key);
-            }
+            const void* words = take_words(key, hashes, count);
             detail::batch_hash<hash_type>().hash(words, hashes, (count + 7) / 8 * 8, hasher().seed,
                                                  detail::xxh3_prime);
         } else {
