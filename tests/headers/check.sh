@@ -78,11 +78,11 @@ no_exceptions() {
     grep 'shardring: there is no node' errors
 }
 
-# Each header that a user may include. Slow, so only .ci/run calls it.
+# Slow, so only .ci/run calls it.
 alone() {
     export -f compile
     export include
-    find "$include" -name '*.hpp' -not -path '*/shardring/*/parts/*' -print0 |
+    find "$include" -name '*.hpp' -print0 |
         xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" bash -c 'echo "#include \"$0\"" | compile -fsyntax-only -x c++ -'
 }
 

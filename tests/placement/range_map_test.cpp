@@ -40,7 +40,7 @@ TEST_CASE("a range map refuses what would lose keys", "[range_map]") {
     CHECK_FAILS(bad_range, "does not fit", chunks.split(top));
     CHECK_FAILS(bad_argument, "no chunk 2", chunks.chunk_range(2));
     CHECK_FAILS(no_nodes, "no node", Chunks().locate(1));
-    CHECK_FAILS(no_nodes, "no node", Chunks::presplit(Names{}, {1}));
+    CHECK_FAILS(no_nodes, "no node to give chunks to", Chunks::presplit(Names{}, {1}));
     CHECK_FAILS(bad_argument, "1 owners",
                 Chunks::presplit(Names{"a"}, {1}, std::vector<NodeIndex>{0}));
     CHECK_FAILS(unknown_node, "node 1",
