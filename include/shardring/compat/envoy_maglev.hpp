@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -19,13 +20,19 @@ namespace shardring::compat {
 class EnvoyMaglev : public HashLookup<EnvoyMaglev, std::string, EnvoyHasher> {
 public:
     explicit EnvoyMaglev(const std::vector<EnvoyLocality>& localities,
-                         std::size_t table_size = 65537)
+                         std::size_t table_size = default_table_size)
         : HashLookup({}), slots_(std::array{no_node}) {
         const std::uint32_t size = detail::checked_prime(table_size, 5000011);
         detail::EnvoyBuilder builder;
         slots_ = SlotTable<std::uint64_t>(fill(detail::envoy_shares(localities, builder), size));
         set_membership(builder.membership());
     }
+
+    /// Without localities. A template, so that a braced list always means localities.
+    template <std::same_as<EnvoyHost> Host>
+    explicit EnvoyMaglev(const std::vector<Host>& hosts,
+                         std::size_t table_size = default_table_size)
+        : EnvoyMaglev(std::vector{EnvoyLocality{hosts}}, table_size) {}
 
     [[nodiscard]] NodeIndex owner_index(std::uint64_t hash) const noexcept {
         return slots_.arc_owner(static_cast<std::size_t>(hash % slots_.size()));
@@ -42,6 +49,8 @@ public:
     }
 
 private:
+    static constexpr std::size_t default_table_size = 65537;
+
     static std::vector<NodeIndex> fill(std::vector<detail::EnvoyShare> shares, std::uint32_t size) {
         using detail::Binary64;
         std::sort(shares.begin(), shares.end(),

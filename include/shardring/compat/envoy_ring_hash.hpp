@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -67,6 +68,13 @@ using EnvoyRingHash = Continuum<std::string, EnvoyHasher>;
         }
     }
     return builder.build();
+}
+
+/// The same without localities. A template, so that a braced list always means localities.
+template <std::same_as<EnvoyHost> Host>
+[[nodiscard]] EnvoyRingHash envoy_ring_hash(const std::vector<Host>& hosts,
+                                            const EnvoyRingOptions& options = {}) {
+    return envoy_ring_hash(std::vector{EnvoyLocality{hosts}}, options);
 }
 
 /// The host of retry number `attempt` (0 is the first try), or nullptr.
