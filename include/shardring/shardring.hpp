@@ -7,7 +7,10 @@
 // Everything that needs only xxHash. Headers under store/, migration/ and compat/ are included
 // by name. For the shortest compile, include only what you use, such as placement/ring.hpp.
 #include "shardring/core/builtin_hasher.hpp"
+#include "shardring/core/crc32.hpp"
+#include "shardring/core/fnv1a.hpp"
 #include "shardring/core/hash_tag.hpp"
+#include "shardring/core/md5.hpp"
 #include "shardring/core/murmur3.hpp"
 #include "shardring/core/version.hpp"
 #include "shardring/erasure/any_distributor.hpp"

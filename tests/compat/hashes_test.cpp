@@ -1,6 +1,6 @@
 #include <shardring/compat/citus.hpp>
 #include <shardring/compat/envoy_ring_hash.hpp>
-#include <shardring/compat/parts/crc.hpp>
+#include <shardring/compat/parts/crc16.hpp>
 #include <shardring/compat/parts/des.hpp>
 #include <shardring/compat/parts/ketama.hpp>
 
@@ -16,7 +16,7 @@ namespace test {
 
 inline std::string md5_bytes(std::string_view text) {
     std::string bytes;
-    for (const std::uint32_t word : detail::Md5::of(text))
+    for (const std::uint32_t word : detail::Md5State::of(text))
         bytes += detail::view_of(detail::little_endian(word));
     return bytes;
 }

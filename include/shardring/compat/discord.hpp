@@ -9,7 +9,7 @@
 
 #include "shardring/compat/parts/builder.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
-#include "shardring/compat/parts/md5.hpp"
+#include "shardring/core/md5.hpp"
 
 namespace shardring::compat {
 
@@ -18,7 +18,7 @@ struct DiscordHasher : detail::TextKeys<DiscordHasher> {
     using TextKeys::hash_key;
 
     [[nodiscard]] std::uint64_t operator()(std::string_view bytes) const {
-        const detail::Md5::Words words = detail::Md5::of(bytes);
+        const detail::Md5State::Words words = detail::Md5State::of(bytes);
         return std::uint64_t{words[3]} << 32 | words[2];
     }
 

@@ -12,7 +12,7 @@
 
 #include "shardring/compat/parts/builder.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
-#include "shardring/compat/parts/md5.hpp"
+#include "shardring/core/md5.hpp"
 #include "shardring/placement/range/hashed.hpp"
 
 // For a ranged or compound shard key, put the chunks into a `RangeMap`, with `MongoHashed` for a
@@ -89,10 +89,10 @@ private:
 
     static std::uint64_t digest(std::uint64_t tag,
                                 std::initializer_list<std::string_view> payload) {
-        detail::Md5 md5;
+        detail::Md5State md5;
         md5.add(detail::view_of(detail::little_endian(tag << 32)));  // a seed of 0, then the tag
         for (const std::string_view piece : payload) md5.add(piece);
-        const detail::Md5::Words words = md5.finish();
+        const detail::Md5State::Words words = md5.finish();
         return detail::flip_sign(std::uint64_t{words[1]} << 32 | words[0]);
     }
 

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "shardring/compat/parts/crc.hpp"
 #include "shardring/compat/parts/ketama.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
+#include "shardring/core/crc32.hpp"
 
 namespace shardring::compat {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/builder.hpp"
-#include "shardring/compat/parts/crc.hpp"
+#include "shardring/compat/parts/crc16.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/core/hash_tag.hpp"
 #include "shardring/placement/parts/slotted.hpp"

@@ -11,9 +11,10 @@
 
 #include "shardring/compat/parts/builder.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
-#include "shardring/compat/parts/md5.hpp"
 #include "shardring/compat/parts/soft_float.hpp"
+#include "shardring/core/fnv1a.hpp"
 #include "shardring/core/hash_tag.hpp"
+#include "shardring/core/md5.hpp"
 
 // What the memcached clients share. Their nodes are "host:port", in the order given.
 namespace shardring {
@@ -50,18 +51,12 @@ public:
     [[nodiscard]] std::uint32_t operator()(std::string_view key) const {
         if (key.empty() && empty_is_zero_) return 0;
         if (tagged_) key = hash_tag(key, tag_[0], tag_[1]);
-        if (function_ == KeyHash::md5) return detail::Md5::of(key)[0];
-        const auto widen = [](char byte) {
-            return static_cast<std::uint32_t>(detail::sign_extended(byte));
-        };
-        if (function_ == KeyHash::fnv1a_64) {
-            std::uint32_t hash = 0x84222325;  // only the low half is ever used
-            for (const char byte : key) hash = (hash ^ widen(byte)) * 0x1b3;
-            return hash;
-        }
+        if (function_ == KeyHash::md5) return Md5{}(key);
+        if (function_ == KeyHash::fnv1a_64)
+            return static_cast<std::uint32_t>(detail::fnv1a<std::uint64_t, signed char>(key));
         std::uint32_t hash = 0;
         for (const char byte : key) {
-            hash = (hash + widen(byte)) * 1025;
+            hash = (hash + static_cast<std::uint32_t>(detail::sign_extended(byte))) * 1025;
             hash ^= hash >> 6;
         }
         hash *= 9;
@@ -153,7 +148,8 @@ inline void add_md5_points(KetamaBuilder& builder, NodeIndex node, std::string_v
                            std::uint64_t digests) {
     builder.begin_points(node, 4 * digests);
     for (std::uint64_t i = 0; i < digests; ++i) {
-        for (const std::uint32_t word : Md5::of(concat(label, "-", i))) builder.add_point(word);
+        for (const std::uint32_t word : Md5State::of(concat(label, "-", i)))
+            builder.add_point(word);
     }
 }
 

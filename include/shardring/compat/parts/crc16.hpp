@@ -8,23 +8,6 @@
 
 namespace shardring::detail {
 
-/// The CRC-32 of zlib. `so_far` continues an earlier one.
-[[nodiscard]] inline std::uint32_t crc_32(std::string_view bytes, std::uint32_t so_far = 0) {
-    static constexpr auto table = [] {
-        std::array<std::uint32_t, 256> entries{};
-        for (std::uint32_t byte = 0; byte < 256; ++byte) {
-            std::uint32_t crc = byte;
-            for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (crc % 2 * 0xedb88320);
-            entries[byte] = crc;
-        }
-        return entries;
-    }();
-    std::uint32_t crc = ~so_far;
-    for (const char byte : bytes)
-        crc = (crc >> 8) ^ table[(crc ^ static_cast<unsigned char>(byte)) & 0xff];
-    return ~crc;
-}
-
 /// CRC-16/XMODEM.
 [[nodiscard]] inline std::uint32_t crc_16(std::string_view bytes) {
     static constexpr auto table = [] {
