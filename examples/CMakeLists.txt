@@ -4,7 +4,7 @@ function(shardring_example name source)
   add_test(NAME example/${name} COMMAND ${name})
 endfunction()
 
-foreach(name what_moves bounded_loads shard_keys)
+foreach(name what_moves worker_handover bounded_loads shard_keys)
   shardring_example(${name} ${name}.cpp)
 endforeach()
 

@@ -24,6 +24,8 @@ wrong_types() {
 (void)shardring::Ring<int>().locate(true)|a key is text
 shardring::Ring<std::string_view>* ring [[maybe_unused]]|would dangle
 shardring::Ring<int, std::hash<std::string_view>>* ring [[maybe_unused]]|std::hash differs
+struct S { int shard_id() const; }; shardring::Ring<S>* ring [[maybe_unused]]|not a member
+struct H : shardring::Xxh3 { std::uint64_t point(std::string_view, std::size_t) { return 0; } }; shardring::Ring<int, H>{1}|const member
 shardring::Ring<int> r; (void)shardring::moved_keys(r, r, std::map<int, int>())|add a function for the key
 END
 }

@@ -26,6 +26,17 @@ void check_rule(const D& before, const D& after, Numbering rule, std::size_t cop
     CHECK(transfers.size() > 2);
 }
 
+TEST_CASE("a layout that gets zones later must name its spread", "[plan]") {
+    const auto zoned = std::make_shared<Map>(Map{"a", "b", {"c", {.zone = "eu"}}});
+    const auto unnamed = from_json_text<Layout<Map>>(to_json_text(Layout(Map{"a", "b"}, {2})));
+    CHECK_FAILS(bad_argument, "with_spread", unnamed.migrating_to(zoned, 1));
+    const auto named = unnamed.with_spread(Spread::zones);
+    CHECK_NOTHROW(ChangeRule<Layout<Map>>::check_update(unnamed, named));
+    CHECK(named.migrating_to(zoned, 1).replication().spread == Spread::zones);
+    CHECK_FAILS(unsupported, "one zone",
+                Layout(*zoned, {2, Spread::nodes}).with_spread(Spread::zones));
+}
+
 TEST_CASE("the rule for numbering follows from the maps, whatever their type", "[plan]") {
     const Map three({"a", "b", "c"}, {8});
     const Map four({"a", "b", "c", "d"}, {8});

@@ -39,7 +39,7 @@ inline std::vector<Fleet> fleets() {
 using Table = shardring::PartitionTable<std::string>;
 
 inline std::set<std::string> holders_of(const Table& table, std::size_t partition) {
-    std::set<std::string> holders{*table.owner_of(partition)};
+    std::set<std::string> holders{table.owner_of(partition)};
     for (const auto& backup : table.backups())
         holders.insert(table.nodes()[backup.arc_owner(partition)]);
     return holders;

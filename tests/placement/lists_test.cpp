@@ -1,4 +1,6 @@
 // Lists as service discovery gives them.
+#include <map>
+
 #include "../support/check.hpp"
 
 namespace test::lists {
@@ -18,13 +20,18 @@ bool is_refused(D& map, const Members& list, ErrorCode code, std::string_view wo
 TEST_CASE("a list that would move keys by accident is refused", "[members]") {
     const std::string kind =
         GENERATE("ring", "partitions", "partition_table", "maglev", "rendezvous", "modulo", "jump");
-    const double weight = kind == "modulo" || kind == "jump" ? 1 : 4;
-    Any map =
-        make_distributor<std::string, std::string>(kind, Members{{"a", {weight, "eu"}}, "b", "b"});
+    const bool numbers_nodes = kind == "modulo" || kind == "jump";
+    const double weight = numbers_nodes ? 1 : 4;
+    Any map = make_distributor<std::string, std::string>(kind, Members{{"a", {weight, "eu"}}, "b"});
     CAPTURE(kind);
-    CHECK(map.size() == 2);
     CHECK(is_refused(map, {"a", "b"}, ErrorCode::bad_argument, "Bare::keep"));
-    CHECK(map.set_members({"a", "b", "a"}, Bare::keep).empty());
+    if (numbers_nodes) {
+        CHECK(is_refused(map, {{"a", {}}, "b", "b"}, ErrorCode::duplicate_node, "weight"));
+        CHECK_FAILS(duplicate_node, "twice", make_distributor<int, int>(kind, {1, 1}));
+    } else {
+        CHECK(map.set_members({"a", "b", "a"}, Bare::keep).empty());
+        CHECK(make_distributor<int, int>(kind, {1, 1}).size() == 1);
+    }
     CHECK(is_refused(map, {{"a", {}}, "b", {"b", {.zone = "us"}}}, ErrorCode::duplicate_node,
                      "twice"));
     CHECK(is_refused(map, {}, ErrorCode::no_nodes, "clear()"));
@@ -112,8 +119,24 @@ TEST_CASE("copies over several zones need a spread", "[members]") {
     CHECK_FAILS(bad_argument, "several zones", load_report(ring, Names{"k"}, {.replicas = 2}));
     CHECK_FAILS(bad_argument, "several zones", moved_replicas(ring, ring, 2));
     CHECK(ring.replicas("k", 1) == Names{ring.locate("k")});
+    CHECK_FAILS(bad_argument, "several zones", Partitions<std::string>(zoned, {64, 2}));
+    CHECK_FAILS(bad_argument, "several zones", PartitionTable({"a"}, {64, 2}).add("b", {1, "y"}));
     const PartitionTable<std::string> table(zoned, {64, 2, Spread::zones});
     CHECK(load_report(table, numbered("k", 50), {.replicas = 2}).nodes.at(2).replica_load == 50);
+}
+
+TEST_CASE("nodes and weights may be written as they come to hand", "[members]") {
+    Ring ring{"a", "b"};
+    STATIC_REQUIRE(std::same_as<decltype(ring), Ring<std::string>>);
+    STATIC_REQUIRE(std::same_as<decltype(Modulo{"a", "b"}), Modulo<std::string>>);
+    STATIC_REQUIRE(std::same_as<decltype(Ring{ring}), Ring<std::string>>);
+    ring.add("c", 2);
+    CHECK(ring == Ring<std::string>(std::map<std::string, int>{{"a", 1}, {"b", 1}, {"c", 2}}));
+    CHECK(ring == Ring{"a", "b", {"c", 2.0}});
+    ring.add("d", {});
+    CHECK(ring.weight("d") == 1);
+    CHECK(Ring{1, 2}.size() == 2);
+    CHECK(Ring<int>({1, 2}).size() == 2);
 }
 
 TEST_CASE("light traffic stays on its owners", "[bounded_loads]") {

@@ -61,7 +61,7 @@ TEST_CASE("an explicit assignment stands until the table is evened out", "[parti
 
 TEST_CASE("a table names more nodes than 16 bits can", "[partition_table]") {
     const PartitionTable<std::string> table(numbered("n", 66'000), {.count = 66'000});
-    CHECK(table.owner_of(65'999) == &table.nodes().back());
+    CHECK(&table.owner_of(65'999) == &table.nodes().back());
 }
 
 }  // namespace test

@@ -63,7 +63,7 @@ TEST_CASE("a partition's arc holds exactly its hashes", "[partitions]") {
             REQUIRE(map.arcs().slot_of(last) == slot);
             REQUIRE(map.arcs().slot_of(last + 1) == slot + 1);
         }
-        CHECK(map.owner_of(map.partition_of("key")) == &map.locate("key"));
+        CHECK(&map.owner_of(map.partition_of("key")) == &map.locate("key"));
         CHECK_FAILS(bad_argument, "no partition", map.owner_of(count));
     }
 }

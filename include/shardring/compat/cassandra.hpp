@@ -138,7 +138,7 @@ public:
     }
 
     [[nodiscard]] std::span<const std::string*> replicas_of_hash(
-        std::uint64_t position, std::span<const std::string*> out,
+        HashAsWideAs<std::uint64_t> position, std::span<const std::string*> out,
         Spread /*spread*/ = Spread::nodes) const {
         const std::size_t wanted = std::min(out.size(), copies_);
         std::size_t filled = 0;

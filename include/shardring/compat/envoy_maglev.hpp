@@ -84,7 +84,8 @@ private:
 };
 
 /// The host of retry number `attempt` (0 is the first try), or nullptr.
-[[nodiscard]] inline const std::string* envoy_retry(const EnvoyMaglev& maglev, std::uint64_t hash,
+[[nodiscard]] inline const std::string* envoy_retry(const EnvoyMaglev& maglev,
+                                                    HashAsWideAs<std::uint64_t> hash,
                                                     std::uint32_t attempt) {
     return maglev.try_locate_hash(hash ^ (0 - std::uint64_t{attempt}));
 }

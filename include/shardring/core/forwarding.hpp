@@ -117,7 +117,7 @@ template <class D>
 [[nodiscard]] std::optional<Spread> own_spread([[maybe_unused]] const D& map) {
     if constexpr (requires { map.erased().spread; }) {
         return map.erased().spread;
-    } else if constexpr (requires { Spread{map.options().spread}; }) {
+    } else if constexpr (requires { std::optional<Spread>(map.options().spread); }) {
         return map.options().spread;
     } else if constexpr (requires { Spread{D::fixed_spread}; }) {
         return D::fixed_spread;
@@ -143,11 +143,14 @@ template <class D>
     }
 }
 
-[[noreturn]] inline void refuse_to_pick_spread() {
-    fail(ErrorCode::bad_argument,
-         "this map has several zones, so say how to spread the copies: Spread::zones (--by-zone) "
-         "keeps them in different zones, and Spread::nodes (--by-node) ignores zones");
+[[nodiscard]] inline Error unnamed_spread(std::string_view cure) {
+    return error_of(ErrorCode::bad_argument,
+                    {"this map has several zones, so ", cure,
+                     ": Spread::zones (--by-zone) keeps the copies in different zones, and "
+                     "Spread::nodes (--by-node) ignores zones"});
 }
+
+[[noreturn]] inline void refuse_to_pick_spread() { raise(unnamed_spread("name a spread")); }
 
 /// The one that was asked for, else the map's own, else the only one that there is.
 template <class D>

@@ -2,8 +2,11 @@
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -33,6 +36,15 @@ concept HashesBytes = std::copy_constructible<T> && !is_std_hash<T> &&
 template <class T>
 concept EncodesKeys = T::encodes_keys;
 
+/// Spares the default hasher the probes of `highest_hash`.
+template <class T>
+concept FillsItsType = std::same_as<T, Xxh3>;
+
+/// Has a member `point`, be it a sound one or not.
+template <class T>
+concept NamesPoint =
+    requires { &T::point; } || requires(T hasher, const std::string& id) { hasher.point(id, 0); };
+
 template <class T, class Key>
 concept Encodes = requires(const T& hasher, const Key& key) { hasher.hash_key(key); };
 
@@ -49,6 +61,15 @@ using HashOf =
     std::conditional_t<sizeof(std::invoke_result_t<const Hasher&, std::string_view>) == 4,
                        std::uint32_t, std::uint64_t>;
 
+/// A hasher that says where a ring's points are, in place of the hashes of "id#0", "id#1" and so
+/// on.
+template <class T>
+concept PlacesPoints =
+    KeyHasher<T> && requires(const T& hasher, std::string_view id, std::size_t index) {
+        { hasher.point(id, index) } -> detail::HashWord;
+        requires sizeof(hasher.point(id, index)) == sizeof(HashOf<T>);
+    };
+
 // A conjunction, since g++ does not say why a disjunction failed.
 template <class Key, class Hasher>
 concept KeyFor = ShardKey<std::conditional_t<detail::EncodesKeys<Hasher>, int, Key>> &&
@@ -64,9 +85,25 @@ template <KeyHasher Hasher, KeyFor<Hasher> Key>
     }
 }
 
-/// Tells hashers apart by what they do, so that lambdas and seeds are covered alike.
+namespace detail {
+
+/// Nothing if a user's hasher throws, as it may on a probe that is not one of its keys.
+template <std::invocable Ask>
+[[nodiscard]] std::optional<std::uint64_t> answer_of(const Ask& ask) {
+#if defined(__cpp_exceptions)
+    try {
+        return ask();
+    } catch (...) {
+        return std::nullopt;
+    }
+#else
+    return ask();
+#endif
+}
+
+/// Equal for hashers that give keys the same hashes, wherever they put a ring's points.
 template <KeyHasher Hasher>
-[[nodiscard]] std::uint64_t hasher_signature(const Hasher& hasher) {
+[[nodiscard]] std::uint64_t key_signature(const Hasher& hasher) {
     detail::Fingerprint signature;
     signature.add(8 * sizeof(HashOf<Hasher>));
     std::array<char, 300> long_probe{};
@@ -82,11 +119,27 @@ template <KeyHasher Hasher>
     return signature.value();
 }
 
+}  // namespace detail
+
+/// Tells hashers apart by what they do, so that lambdas, seeds and `point` are covered alike.
+template <KeyHasher Hasher>
+[[nodiscard]] std::uint64_t hasher_signature(const Hasher& hasher) {
+    detail::Fingerprint signature(detail::key_signature(hasher));
+    if constexpr (PlacesPoints<Hasher>) {
+        for (const std::string_view id : {"1", "10.0.0.1:11211"}) {
+            for (const std::size_t index : {0U, 1U, 2U, 3U, 17U})
+                signature.add(
+                    detail::answer_of([&] { return hasher.point(id, index); }).value_or(0));
+        }
+    }
+    return signature.value();
+}
+
 namespace detail {
 
 template <class A, class B>
 [[nodiscard]] bool same_hasher(const A& a, const B& b) {
-    return hasher_signature(a.hasher()) == hasher_signature(b.hasher());
+    return key_signature(a.hasher()) == key_signature(b.hasher());
 }
 
 /// Keeps a distributor assignable, and its copies from throwing, whatever its hasher captures.

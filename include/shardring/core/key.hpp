@@ -104,7 +104,8 @@ template <class T>
 concept ShardKey = detail::rule(
     detail::is_key<std::remove_cvref_t<T>>(),
     "a key is text, bytes, an integer, an enum, a time point, a tuple of keys or a type with "
-    "shard_key(); bool, characters, floating point and pointers are not keys");
+    "a free function shard_key(key), not a member; bool, characters, floating point and pointers "
+    "are not keys");
 
 namespace detail {
 

@@ -99,7 +99,7 @@ namespace detail {
         "the list is empty, and would leave no node to own a key; call clear() if you mean that");
 }
 
-/// Takes a list in, with each repeated entry once.
+/// Takes a list in. A repeated entry counts once, unless the nodes are numbered in their order.
 template <ShardNode Node>
 [[nodiscard]] Refusal read_list(std::vector<Member<Node>> list, NodeOrder order,
                                 Membership<Node>& result) {
@@ -111,6 +111,10 @@ template <ShardNode Node>
     }
     const std::vector<NodeIndex> first = Roster::first_mentions(entries);
     for (std::size_t i = 0; i < list.size(); ++i) {
+        if (first[i] != i && order == NodeOrder::as_given)
+            return refusal(ErrorCode::duplicate_node, "node ", quote(entries[i].id),
+                           " is listed twice, and this scheme numbers its nodes; if a repeat "
+                           "stands for weight, make the places in the list the nodes");
         // Without ==, two values with one id may differ in an address.
         bool same = false;
         if constexpr (std::equality_comparable<Node>)

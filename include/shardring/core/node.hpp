@@ -23,6 +23,9 @@ struct NodeTraits {};
 namespace detail {
 
 template <class T>
+concept Number = Integer<T> || std::floating_point<T>;
+
+template <class T>
 concept IdValue = Integer<std::remove_cvref_t<T>> || std::convertible_to<T, std::string_view>;
 
 template <class T>
@@ -46,8 +49,9 @@ inline constexpr bool has_id<std::shared_ptr<T>> = has_id<std::remove_cv_t<T>>;
 template <class T>
 concept ShardNode =
     detail::rule(std::copy_constructible<T> && detail::has_id<T>,
-                 "a node is a std::string, an integer, a copyable type with shard_id() or a "
-                 "shared_ptr to one; a view or a const char* would dangle");
+                 "a node is a std::string, an integer, a copyable type with a free function "
+                 "shard_id(node), not a member, or a shared_ptr to one; a view or a const char* "
+                 "would dangle");
 
 /// The text by which a node is placed and named.
 template <class Node>
@@ -146,6 +150,10 @@ template <class Node, NodeName<Node> Name>
 
 }  // namespace detail
 
+/// A number that can only be a weight: `{1, 2}` stays two integer nodes.
+template <class T, class Node>
+concept WeightOf = detail::Number<T> && !NodeValue<T, Node>;
+
 /// A node with its options.
 template <ShardNode Node>
 struct Member {
@@ -155,6 +163,16 @@ struct Member {
     Member(T&& value, MemberOptions member_options = {.origin = MemberOrigin::bare})
         : node(detail::make_node<Node>(std::forward<T>(value))),
           options(std::move(member_options)) {}
+
+    template <NodeValue<Node> T, WeightOf<Node> Weight>
+    Member(T&& value, Weight weight)
+        : Member(std::forward<T>(value), MemberOptions{static_cast<double>(weight)}) {}
+
+    /// An entry of a map from nodes to their weights.
+    template <NodeValue<Node> T, detail::Number Weight>
+        requires(!NodeValue<std::pair<T, Weight>, Node>)
+    Member(const std::pair<T, Weight>& entry)
+        : Member(entry.first, MemberOptions{static_cast<double>(entry.second)}) {}
 
     Node node;
     MemberOptions options;

@@ -153,6 +153,11 @@ public:
         add(Member<Node>(std::forward<T>(node), std::move(options)));
     }
 
+    template <NodeValue<Node> T, detail::Number Weight>
+    void add(T&& node, Weight weight) {
+        add(std::forward<T>(node), MemberOptions{static_cast<double>(weight)});
+    }
+
     template <NodeName<Node> Name>
     void remove(const Name& name) {
         commit(detail::without(members(), index_of(name)));

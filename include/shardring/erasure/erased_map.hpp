@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "shardring/core/forwarding.hpp"
-#include "shardring/core/hasher.hpp"
+#include "shardring/core/hash_space.hpp"
 #include "shardring/core/owned_key.hpp"
 #include "shardring/erasure/type_id.hpp"
 #include "shardring/util/function_ref.hpp"
@@ -35,6 +35,8 @@ struct ErasedArcs {
     [[nodiscard]] virtual std::uint64_t arc_last(std::size_t arc) const = 0;
     [[nodiscard]] virtual NodeIndex arc_owner(std::size_t arc) const = 0;
     [[nodiscard]] virtual std::uint64_t highest_hash() const = 0;
+    /// Where the last arc ends.
+    [[nodiscard]] virtual std::uint64_t last_hash() const = 0;
     [[nodiscard]] virtual const Roster& roster() const = 0;
     [[nodiscard]] virtual std::span<const Node> nodes() const = 0;
     virtual std::span<const Node*> replicas_of_hash(std::uint64_t hash, std::span<const Node*> out,
@@ -52,7 +54,10 @@ struct ArcsOf final : ErasedArcs<typename D::node_type> {
     [[nodiscard]] NodeIndex arc_owner(std::size_t arc) const override {
         return map.arcs().arc_owner(arc);
     }
-    [[nodiscard]] std::uint64_t highest_hash() const override { return ~typename D::hash_type{0}; }
+    [[nodiscard]] std::uint64_t highest_hash() const override {
+        return detail::highest_hash(map.hasher());
+    }
+    [[nodiscard]] std::uint64_t last_hash() const override { return ~typename D::hash_type{0}; }
     [[nodiscard]] const Roster& roster() const override { return map.roster(); }
     [[nodiscard]] std::span<const Node> nodes() const override { return node_array(map); }
     std::span<const Node*> replicas_of_hash(std::uint64_t hash, std::span<const Node*> out,
@@ -68,8 +73,8 @@ template <class D>
 [[nodiscard]] std::optional<std::uint64_t> signature_of([[maybe_unused]] const D& map) {
     if constexpr (requires { map.erased().signature; }) {
         return map.erased().signature;
-    } else if constexpr (requires { shardring::hasher_signature(map.hasher()); }) {
-        return shardring::hasher_signature(map.hasher());
+    } else if constexpr (requires { detail::key_signature(map.hasher()); }) {
+        return detail::key_signature(map.hasher());
     } else {
         return std::nullopt;
     }

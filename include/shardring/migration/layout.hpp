@@ -70,9 +70,7 @@ public:
 
     Layout(std::shared_ptr<const D> map, Replication replication)
         : map_(std::move(map)), replication_(replication) {
-        replication_.spread = replication.copies > 1 ? detail::spread_for(*map_, replication.copies,
-                                                                          replication.spread)
-                                                     : replication.spread.value_or(Spread::nodes);
+        settle_spread(*map_);
         if (detail::checked_count(replication.copies, limits::copies, "copies") > 1) check_copies();
     }
 
@@ -131,9 +129,22 @@ public:
             detail::fail(ErrorCode::migration_running,
                          "a migration is running; finish or abort it first");
         Layout layout = *this;
-        layout.plan_ = std::make_shared<const MigrationPlan<D>>(map_, std::move(next), replication_,
-                                                                slices, numbering);
+        layout.settle_spread(*next);
+        layout.plan_ = std::make_shared<const MigrationPlan<D>>(
+            map_, std::move(next), layout.replication_, slices, numbering);
         return layout;
+    }
+
+    /// Names the spread of a layout that has one zone, where it places no key differently.
+    [[nodiscard]] Layout with_spread(Spread spread) const {
+        if (replication_.spread == spread) return *this;
+        if (plan_ || detail::has_several_zones(*map_))
+            detail::fail(ErrorCode::unsupported,
+                         "a layout's spread can only change while it has one zone, and no "
+                         "migration is running");
+        return Layout(map_, {replication_.copies, spread})
+            .with_lost(lost())
+            .with_enrolled_of(*this);
     }
 
     /// With those of `ids` marked lost that are in one of its maps.
@@ -216,6 +227,15 @@ private:
         if (!rule.empty()) result.add(rule);
         for (const std::string& id : lost_) result.add(id);
         return result.value();
+    }
+
+    /// The spread may stay unnamed for as long as it makes no difference.
+    void settle_spread(const D& map) {
+        std::optional<Spread>& spread = replication_.spread;
+        if (!spread) spread = replication_.copies > 1 ? detail::own_spread(map) : Spread::nodes;
+        if (!spread && detail::has_several_zones(map))
+            detail::raise(detail::unnamed_spread(
+                "name the layout's spread, in its Replication or later through with_spread"));
     }
 
     /// Only arcs let replicas migrate, and the map itself knows how many it can give.

@@ -40,7 +40,7 @@ struct Codec<Layout<D>> {
     static void write(const Layout<D>& layout, Json& json, const Layout<D>* previous = nullptr) {
         json["kind"] = "layout";
         json["copies"] = layout.replication().copies;
-        json["spread"] = detail::write_spread(layout.replication().spread);
+        detail::write_spread(layout.replication().spread, json);
         json["map"] = write_map(layout.map(), previous, previous ? previous->map() : Map());
         if (!layout.lost().empty()) json["lost"] = detail::write_ids(layout.lost());
         if (previous == nullptr || !std::ranges::equal(previous->enrolled(), layout.enrolled()))
@@ -66,8 +66,9 @@ struct Codec<Layout<D>> {
             view, "layout",
             {"copies", "spread", "map", "migration", "lost", "enrolled", "cluster"});
         const std::vector<std::string> lost = detail::read_ids(view.find("lost"));
-        const Layout<D> idle(read_map(view["map"], options, previous),
-                             {view["copies"].integer<std::size_t>(), detail::read_spread(view)});
+        const Map map = read_map(view["map"], options, previous);
+        const Layout<D> idle(map, {view["copies"].integer<std::size_t>(),
+                                   detail::read_spread(view, detail::has_several_zones(*map))});
         Layout<D> layout = view.find("migration")
                                ? read_migration(view, idle, lost, options, previous)
                                : idle.with_lost(lost);

@@ -63,7 +63,8 @@ private:
         const Replication replication = a.replication();
         if (b.plan() != nullptr || !std::ranges::equal(a.lost(), b.lost()) ||
             b.replication().copies != replication.copies ||
-            b.replication().spread != replication.spread)
+            (b.replication().spread != replication.spread &&
+             (detail::has_several_zones(*a.map()) || detail::has_several_zones(*b.map()))))
             return false;
         bool moves = false;
         const auto visit = [&moves](const auto&... /*part_and_holders*/) { moves = true; };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <initializer_list>
+#include <string>
 #include <string_view>
 
 #include "shardring/placement/parts/bucket_list.hpp"
@@ -51,6 +53,17 @@ struct JumpRule {
 /// Jump consistent hash (Lamping and Veach): even, with no table, in O(log n). Nodes are numbered
 /// in the order given, so only the last can leave.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
-using Jump = BucketList<detail::JumpRule, Node, Hasher>;
+class Jump : public BucketList<detail::JumpRule, Node, Hasher> {
+public:
+    using BucketList<detail::JumpRule, Node, Hasher>::BucketList;
+};
+
+/// `Jump map{"a", "b"}` has strings for nodes.
+template <KeyHasher Hasher = Xxh3>
+Jump(std::initializer_list<Member<std::string>>, const Hasher& = {}) -> Jump<std::string, Hasher>;
+template <ShardNode Node>
+Jump(std::initializer_list<Node>) -> Jump<Node>;
+template <std::ranges::input_range Nodes, KeyHasher Hasher = Xxh3>
+Jump(Nodes&&, const Hasher& = {}) -> Jump<std::ranges::range_value_t<Nodes>, Hasher>;
 
 }  // namespace shardring

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -52,8 +53,9 @@ public:
 private:
     friend Editable<Maglev, Node, NodeOrder::by_id>;
 
-    [[nodiscard]] detail::Refusal refuse(const Roster& next, bool /*checked*/) const {
-        if (next.size() <= this->partition_count()) return detail::refuse_positions(next, kind);
+    [[nodiscard]] detail::Refusal refuse(const Roster& next, bool checked) const {
+        if (next.size() <= this->partition_count())
+            return this->refuse_for_table(next, checked, kind);
         return detail::refusal(ErrorCode::limit_exceeded, next.size(),
                                " nodes do not fit a Maglev table of ", this->partition_count(),
                                " slots; raise table_size");
@@ -85,5 +87,15 @@ private:
         this->set_slots(members, table);
     }
 };
+
+/// `Maglev map{"a", "b"}` has strings for nodes.
+template <KeyHasher Hasher = Xxh3>
+Maglev(std::initializer_list<Member<std::string>>, MaglevOptions = {}, const Hasher& = {})
+    -> Maglev<std::string, Hasher>;
+template <ShardNode Node>
+Maglev(std::initializer_list<Node>) -> Maglev<Node>;
+template <std::ranges::input_range Nodes, KeyHasher Hasher = Xxh3>
+Maglev(Nodes&&, MaglevOptions = {}, const Hasher& = {})
+    -> Maglev<std::ranges::range_value_t<Nodes>, Hasher>;
 
 }  // namespace shardring

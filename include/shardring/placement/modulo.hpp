@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <concepts>
+#include <initializer_list>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,6 +37,18 @@ struct ModuloRule {
 
 /// `nodes[hash % n]`, in the order given. Even, but a change of n moves nearly every key.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
-using Modulo = BucketList<detail::ModuloRule, Node, Hasher>;
+class Modulo : public BucketList<detail::ModuloRule, Node, Hasher> {
+public:
+    using BucketList<detail::ModuloRule, Node, Hasher>::BucketList;
+};
+
+/// `Modulo map{"a", "b"}` has strings for nodes.
+template <KeyHasher Hasher = Xxh3>
+Modulo(std::initializer_list<Member<std::string>>, const Hasher& = {})
+    -> Modulo<std::string, Hasher>;
+template <ShardNode Node>
+Modulo(std::initializer_list<Node>) -> Modulo<Node>;
+template <std::ranges::input_range Nodes, KeyHasher Hasher = Xxh3>
+Modulo(Nodes&&, const Hasher& = {}) -> Modulo<std::ranges::range_value_t<Nodes>, Hasher>;
 
 }  // namespace shardring

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,7 +24,8 @@ struct PartitionTableOptions {
     std::size_t count = 4096;
     /// How many nodes hold each partition, up to 16. Their copies follow the weights too.
     std::size_t replicas = 1;
-    Spread spread = Spread::nodes;
+    /// How they are chosen, which must be named where the nodes have several zones.
+    std::optional<Spread> spread{};
 };
 
 /// An explicit table from partitions to nodes, for a map that is stored and shared. A join, leave
@@ -43,7 +46,7 @@ public:
     explicit PartitionTable(PartitionTableOptions options, const Hasher& hasher = {})
         : Slotted<Node, Hasher>(hasher),
           replicas_(options.replicas),
-          spread_(options.replicas > 1 ? options.spread : Spread::nodes) {
+          spread_(options.replicas > 1 ? options.spread : std::optional(Spread::nodes)) {
         detail::check_table_size(options.count, options.replicas);
         this->set_slots({}, std::vector<NodeIndex>(options.count, no_node));
     }
@@ -148,14 +151,15 @@ private:
         return std::clamp<std::size_t>(nodes, 1, replicas_);
     }
 
-    [[nodiscard]] static detail::Refusal refuse(const Roster& next, bool /*checked*/) {
-        return detail::refuse_positions(next, kind);
+    [[nodiscard]] detail::Refusal refuse(const Roster& next, bool checked) const {
+        const auto refused = this->refuse_for_table(next, checked, kind);
+        return refused ? refused : this->refuse_zones(next);
     }
 
     void adopt(const Membership<Node>& members) {
         const auto same_share = [this](const Roster::Entry& a, const Roster::Entry& b) {
             return a.id == b.id && a.weight == b.weight &&
-                   (spread_ == Spread::nodes || a.zone == b.zone);
+                   (spread_ != Spread::zones || a.zone == b.zone);
         };
         // Service discovery repeating the same list must not undo an `assign`.
         if (std::ranges::equal(this->roster(), members.roster(), same_share))
@@ -173,8 +177,9 @@ private:
             holders.resize(this->partition_count());
             even_out_owners(takers, holders);
         } else {
-            holders = detail::ReplicaTable::even_out(takers, std::move(holders),
-                                                     this->arcs().size(), depth, spread_, strict);
+            holders =
+                detail::ReplicaTable::even_out(takers, std::move(holders), this->arcs().size(),
+                                               depth, spread_.value_or(Spread::nodes), strict);
         }
         detail::renumber(holders, takers, members.roster());
         this->set_slots(members, holders, depth);
@@ -210,7 +215,17 @@ private:
     }
 
     std::size_t replicas_;
-    Spread spread_;
+    std::optional<Spread> spread_;
 };
+
+/// `PartitionTable map{"a", "b"}` has strings for nodes.
+template <KeyHasher Hasher = Xxh3>
+PartitionTable(std::initializer_list<Member<std::string>>, PartitionTableOptions = {},
+               const Hasher& = {}) -> PartitionTable<std::string, Hasher>;
+template <ShardNode Node>
+PartitionTable(std::initializer_list<Node>) -> PartitionTable<Node>;
+template <std::ranges::input_range Nodes, KeyHasher Hasher = Xxh3>
+PartitionTable(Nodes&&, PartitionTableOptions = {}, const Hasher& = {})
+    -> PartitionTable<std::ranges::range_value_t<Nodes>, Hasher>;
 
 }  // namespace shardring

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -23,8 +24,9 @@ struct PartitionsOptions {
     std::size_t count = 65536;
     /// The most replicas that `replicas()` will be asked for, up to 16. Each costs a table.
     std::size_t replicas = 1;
-    /// How they are chosen. Neither this nor `replicas` changes `locate`.
-    Spread spread = Spread::nodes;
+    /// How they are chosen, which must be named where the nodes have several zones. Neither this
+    /// nor `replicas` changes `locate`.
+    std::optional<Spread> spread{};
 };
 
 /// A ring's guarantees with far more even load: the table follows from the member set alone, and
@@ -66,8 +68,9 @@ public:
 private:
     friend Editable<Partitions, Node, NodeOrder::by_id>;
 
-    [[nodiscard]] static detail::Refusal refuse(const Roster& next, bool /*checked*/) {
-        return detail::refuse_positions(next, kind);
+    [[nodiscard]] detail::Refusal refuse(const Roster& next, bool checked) const {
+        const auto refused = this->refuse_for_table(next, checked, kind);
+        return refused ? refused : this->refuse_zones(next);
     }
 
     void adopt(const Membership<Node>& members) {
@@ -81,12 +84,22 @@ private:
             depth == 0
                 ? std::vector<NodeIndex>(count, no_node)
                 : detail::PartitionRace::run(runners, seeds, static_cast<std::uint32_t>(count),
-                                             depth, options_.spread);
+                                             depth, options_.spread.value_or(Spread::nodes));
         detail::renumber(holders, runners, members.roster());
         this->set_slots(members, holders, std::max(depth, 1U));
     }
 
     PartitionsOptions options_;
 };
+
+/// `Partitions map{"a", "b"}` has strings for nodes.
+template <KeyHasher Hasher = Xxh3>
+Partitions(std::initializer_list<Member<std::string>>, PartitionsOptions = {}, const Hasher& = {})
+    -> Partitions<std::string, Hasher>;
+template <ShardNode Node>
+Partitions(std::initializer_list<Node>) -> Partitions<Node>;
+template <std::ranges::input_range Nodes, KeyHasher Hasher = Xxh3>
+Partitions(Nodes&&, PartitionsOptions = {}, const Hasher& = {})
+    -> Partitions<std::ranges::range_value_t<Nodes>, Hasher>;
 
 }  // namespace shardring

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -104,5 +105,14 @@ private:
     detail::Bids bids_;
     detail::BidLanes lanes_;
 };
+
+/// `Rendezvous map{"a", "b"}` has strings for nodes.
+template <KeyHasher Hasher = Xxh3>
+Rendezvous(std::initializer_list<Member<std::string>>, const Hasher& = {})
+    -> Rendezvous<std::string, Hasher>;
+template <ShardNode Node>
+Rendezvous(std::initializer_list<Node>) -> Rendezvous<Node>;
+template <std::ranges::input_range Nodes, KeyHasher Hasher = Xxh3>
+Rendezvous(Nodes&&, const Hasher& = {}) -> Rendezvous<std::ranges::range_value_t<Nodes>, Hasher>;
 
 }  // namespace shardring

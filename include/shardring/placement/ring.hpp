@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <limits>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -31,6 +32,9 @@ struct RingOptions {
 /// An index (parts/cell_index.hpp) gives that answer from one cache line for nearly every key,
 /// and falls back on the search for the rest. Placement depends on the member set alone, and a
 /// change moves keys only to or from the node that changed.
+///
+/// A node's points are the hashes of "id#0", "id#1" and so on. To agree with another ring, give
+/// the hasher a member `point(std::string_view id, std::size_t index)` that says where they are.
 ///
 /// A ring is a value that copies in constant time. Any number of threads may call its `const`
 /// members, and a call that throws changes nothing. Below, a `name` is a node or its id.
@@ -70,7 +74,8 @@ public:
     using Queries::try_locate;
     /// `hash(key)`: the key's position on the circle.
     using Queries::hash;
-    /// `locate_hash(hash)`: `locate` for a key that is hashed already.
+    /// `locate_hash(hash)`: `locate` for a key that is hashed already. A hash of another width than
+    /// the ring's does not compile, here and below.
     using Queries::locate_hash;
     /// `try_locate_hash(hash)`: `try_locate` for such a key.
     using Queries::try_locate_hash;
@@ -78,6 +83,8 @@ public:
     using Queries::locate_many;
     /// `locate_if(key, healthy)`: the first healthy node clockwise, or nullptr.
     using Queries::locate_if;
+    /// `locate_hash_if(hash, healthy)`: the same for a key that is hashed already.
+    using Queries::locate_hash_if;
     /// `replicas(key, count, spread)`: distinct nodes clockwise. With several zones, the spread
     /// must be named. Given a span in place of the count, it does not allocate.
     using Queries::replicas;
@@ -104,7 +111,8 @@ public:
     using Queries::weight;
     /// `zone(name)`: its zone.
     using Queries::zone;
-    /// `share(name)`: the exact fraction of the hash space that it owns.
+    /// `share(name)`: the exact fraction of the hash space that it owns. That space is what
+    /// the hasher's values fill; an error if they fill none evenly.
     using Queries::share;
     /// `ranges(name)`: the hashes that it owns.
     using Queries::ranges;
@@ -121,7 +129,8 @@ public:
 
     // Changes. Each takes time linear in all points.
 
-    /// `add(node)` or `add(node, {.weight, .zone})`: an error if its id is taken.
+    /// `add(node)`, `add(node, weight)` or `add(node, {.weight, .zone})`: an error if its id is
+    /// taken.
     using Changes::add;
     /// `remove(name)`: its keys go to the next nodes clockwise.
     using Changes::remove;
@@ -178,5 +187,15 @@ private:
 
     std::uint32_t vnodes_;
 };
+
+/// `Ring map{"a", "b"}` has strings for nodes.
+template <KeyHasher Hasher = Xxh3>
+Ring(std::initializer_list<Member<std::string>>, RingOptions = {}, const Hasher& = {})
+    -> Ring<std::string, Hasher>;
+template <ShardNode Node>
+Ring(std::initializer_list<Node>) -> Ring<Node>;
+template <std::ranges::input_range Nodes, KeyHasher Hasher = Xxh3>
+Ring(Nodes&&, RingOptions = {}, const Hasher& = {})
+    -> Ring<std::ranges::range_value_t<Nodes>, Hasher>;
 
 }  // namespace shardring

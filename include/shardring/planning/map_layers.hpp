@@ -85,7 +85,16 @@ template <class D>
     }
 }
 
-/// `arcs` is what `arcs_of` points to.
+/// Here and below, `arcs` is what `arcs_of` points to.
+template <class Arcs>
+[[nodiscard]] std::uint64_t highest_hash_of(const Arcs& arcs) {
+    if constexpr (HasArcs<Arcs>) {
+        return detail::highest_hash(arcs.hasher());
+    } else {
+        return arcs.highest_hash();
+    }
+}
+
 template <class Arcs, class Node>
 std::span<const Node*> replicas_at(const Arcs& arcs, std::uint64_t hash, std::span<const Node*> out,
                                    std::optional<Spread> spread) {

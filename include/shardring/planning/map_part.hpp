@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <type_traits>
 
@@ -33,7 +34,8 @@ using CommonKey = std::conditional_t<
 template <class Key>
 struct MapPart {
     PartKind kind = PartKind::hashes;
-    /// For `hashes`: both are included, and `share` is their fraction of the hash space.
+    /// For `hashes`: both are included, and `share` is their fraction of the hash space. It is
+    /// NaN for a hasher that spreads keys unevenly, for which `moved_fraction` is refused.
     std::uint64_t first = 0;
     std::uint64_t last = 0;
     double share = 0;
@@ -48,9 +50,12 @@ namespace detail {
 
 template <class Key>
 [[nodiscard]] MapPart<Key> map_part(const HashArc& arc) {
-    HashCount<std::uint64_t> count;
+    HashCount count(arc.highest_hash);
     count.add(arc.first, arc.last);
-    return {.first = arc.first, .last = arc.last, .share = count.fraction(arc.highest_hash)};
+    constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+    return {.first = arc.first,
+            .last = arc.last,
+            .share = arc.highest_hash != 0 ? count.fraction() : unknown};
 }
 
 template <class Key>

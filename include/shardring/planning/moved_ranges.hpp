@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -143,7 +144,8 @@ template <HasNodes Before, SameNodes<Before> After>
     return shardring::moved_parts(before, after);
 }
 
-/// The fraction of the hash space that changes owner. Listed keys take up none of it.
+/// The fraction of the hash space that changes owner. Listed keys take up none of it. An error
+/// for a hasher whose values fill no range evenly.
 template <HasNodes Before, SameNodes<Before> After>
     requires(ComparableArcs<Before, After> ||
              (detail::MayBeModulo<Before> && detail::MayBeModulo<After>) ||
@@ -160,16 +162,15 @@ template <HasNodes Before, SameNodes<Before> After>
             detail::kind_name(*new_base) == detail::ModuloRule::kind)
             return detail::moved_by_modulo(*old_base, *new_base);
     }
-    detail::HashCount<std::uint64_t> moved;
-    std::uint64_t highest_hash = 0;
+    std::optional<detail::HashCount> moved;
     detail::for_each_move("moved_fraction", before, after, Owners{},
                           [&]<class Part>(const Part& part, auto /*from*/, auto /*to*/) {
                               if constexpr (std::same_as<Part, HashArc>) {
-                                  moved.add(part.first, part.last);
-                                  highest_hash = part.highest_hash;
+                                  if (!moved) moved.emplace(detail::measurable(part.highest_hash));
+                                  moved->add(part.first, part.last);
                               }
                           });
-    return moved.fraction(highest_hash);
+    return moved ? moved->fraction() : 0;
 }
 
 }  // namespace shardring

@@ -16,10 +16,12 @@
 // What differs between two maps. Every exact diff and every migration plan comes from here.
 namespace shardring {
 
-/// The hashes from `first` to `last`, both included, of a hasher that reaches `highest_hash`.
+/// The hashes from `first` to `last`, both included.
 struct HashArc {
     std::uint64_t first;
     std::uint64_t last;
+    /// The hasher spreads keys evenly from 0 to here, which may be short of `last`. It is 0 for a
+    /// hasher that spreads them unevenly.
     std::uint64_t highest_hash;
 };
 
@@ -137,10 +139,11 @@ private:
     template <class A, class B>
     Overlay arcs(const A& a, const B& b) {
         const std::vector<NodeIndex> renamed = a.roster().indexes_in(b.roster());
-        std::uint64_t highest_hash = ~typename A::hash_type{0};
-        if constexpr (!HasArcs<A>) highest_hash = a.highest_hash();
+        std::uint64_t last_hash = ~typename A::hash_type{0};
+        if constexpr (!HasArcs<A>) last_hash = a.last_hash();
+        const std::uint64_t highest_hash = highest_hash_of(a);
         for_each_common_arc(
-            a.arcs(), b.arcs(), highest_hash,
+            a.arcs(), b.arcs(), last_hash,
             [&](std::uint64_t first, std::uint64_t last, NodeIndex from, NodeIndex to) {
                 const HashArc arc{first, last, highest_hash};
                 if constexpr (with_copies) {

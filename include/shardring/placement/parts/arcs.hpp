@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -7,7 +8,8 @@
 #include <vector>
 
 #include "shardring/core/capabilities.hpp"
-#include "shardring/core/hasher.hpp"
+#include "shardring/core/hash_argument.hpp"
+#include "shardring/core/hash_space.hpp"
 #include "shardring/core/roster.hpp"
 
 namespace shardring {
@@ -17,26 +19,34 @@ template <std::unsigned_integral Hash>
 struct HashRange {
     Hash first;
     Hash last;
+
+    [[nodiscard]] constexpr bool contains(HashAsWideAs<Hash> hash) const noexcept {
+        return first <= hash && hash <= last;
+    }
     friend bool operator==(const HashRange&, const HashRange&) = default;
 };
 
 namespace detail {
 
 /// Adds up runs of hashes exactly, although all of them together do not fit in 64 bits.
-template <std::unsigned_integral Hash>
 class HashCount {
 public:
-    void add(Hash first, Hash last) {
-        less_one_ += std::uint64_t{last} - first + (any_ ? 1U : 0U);
+    /// No key has a hash past `highest`, so those do not count.
+    explicit HashCount(std::uint64_t highest) : highest_(highest) {}
+
+    void add(std::uint64_t first, std::uint64_t last) {
+        if (first > highest_) return;
+        less_one_ += std::min(last, highest_) - first + (any_ ? 1U : 0U);
         any_ = true;
     }
 
-    [[nodiscard]] double fraction(Hash highest = std::numeric_limits<Hash>::max()) const {
-        const double all = static_cast<double>(highest) + 1;
+    [[nodiscard]] double fraction() const {
+        const double all = static_cast<double>(highest_) + 1;
         return any_ ? (static_cast<double>(less_one_) + 1) / all : 0;
     }
 
 private:
+    std::uint64_t highest_;
     std::uint64_t less_one_ = 0;
     bool any_ = false;
 };
@@ -64,9 +74,11 @@ void for_each_common_arc(const A& a, const B& b, Hash highest, Visit visit) {
 template <class Derived, ShardNode Node, std::unsigned_integral Hash>
 class ArcQueries {
 public:
-    /// The fraction of the hash space that each node owns, in the order of `nodes()`.
+    /// The fraction of the hash space that each node owns, in the order of `nodes()`. That space
+    /// is what the hasher's values fill; an error if they fill none evenly.
     [[nodiscard]] std::vector<double> shares() const {
-        std::vector<detail::HashCount<Hash>> counts(self().size());
+        const detail::HashCount none(detail::measurable(detail::highest_hash(self().hasher())));
+        std::vector<detail::HashCount> counts(self().size(), none);
         for_each_arc([&](Hash first, Hash last, NodeIndex owner) {
             if (owner != no_node) counts[owner].add(first, last);
         });

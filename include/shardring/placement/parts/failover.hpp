@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "shardring/core/forwarding.hpp"
+#include "shardring/core/hash_argument.hpp"
 #include "shardring/core/hasher.hpp"
 #include "shardring/core/node_set.hpp"
 #include "shardring/util/lifetime.hpp"
@@ -38,7 +39,13 @@ public:
     template <KeyFor<Hasher> Key, HealthCheck<Node> Healthy>
     [[nodiscard]] const Node* locate_if(const Key& key,
                                         Healthy&& healthy) const SHARDRING_LIFETIMEBOUND {
-        const HashOf<Hasher> hash = self().hash(key);
+        return locate_hash_if(self().hash(key), healthy);
+    }
+
+    /// The same for a key that is hashed already.
+    template <HealthCheck<Node> Healthy>
+    [[nodiscard]] const Node* locate_hash_if(HashAsWideAs<HashOf<Hasher>> hash,
+                                             Healthy&& healthy) const SHARDRING_LIFETIMEBOUND {
         const NodeIndex owner = self().owner_index(hash);
         const auto accepts = [&](NodeIndex node) {
             return detail::is_healthy(self(), healthy, self().nodes()[node]);

@@ -9,6 +9,7 @@
 #include "shardring/core/batch_hash.hpp"
 #include "shardring/core/fingerprint.hpp"
 #include "shardring/core/forwarding.hpp"
+#include "shardring/core/hash_argument.hpp"
 #include "shardring/core/hasher.hpp"
 #include "shardring/core/membership.hpp"
 
@@ -41,14 +42,16 @@ public:
         return try_locate_hash(hash(key));
     }
 
-    [[nodiscard]] const Node& locate_hash(hash_type key_hash) const SHARDRING_LIFETIMEBOUND {
+    [[nodiscard]] const Node& locate_hash(HashAsWideAs<hash_type> key_hash) const
+        SHARDRING_LIFETIMEBOUND {
         const NodeIndex index = self().owner_index(key_hash);
         if (index == no_node) [[unlikely]]
             detail::fail_unowned(this->empty(), "hash", hash_type{key_hash});
         return this->nodes()[index];
     }
 
-    [[nodiscard]] const Node* try_locate_hash(hash_type key_hash) const SHARDRING_LIFETIMEBOUND {
+    [[nodiscard]] const Node* try_locate_hash(HashAsWideAs<hash_type> key_hash) const
+        SHARDRING_LIFETIMEBOUND {
         return this->node_at(self().owner_index(key_hash));
     }
 
@@ -103,7 +106,7 @@ protected:
 
     [[nodiscard]] detail::Fingerprint start_fingerprint(std::string_view kind) const {
         detail::Fingerprint fingerprint;
-        fingerprint.add(kind).add(hasher_signature(hasher()));
+        fingerprint.add(kind).add(detail::key_signature(hasher()));
         this->roster().add_ids_and_zones(fingerprint);
         return fingerprint;
     }

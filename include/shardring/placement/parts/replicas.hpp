@@ -36,7 +36,7 @@ public:
         return replicas_of_hash(self().hash(key), out, spread);
     }
 
-    [[nodiscard]] std::span<const Node*> replicas_of_hash(HashOf<Hasher> hash,
+    [[nodiscard]] std::span<const Node*> replicas_of_hash(HashAsWideAs<HashOf<Hasher>> hash,
                                                           std::span<const Node*> out,
                                                           std::optional<Spread> spread = {}) const {
         const Roster& roster = self().roster();

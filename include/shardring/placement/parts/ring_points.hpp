@@ -81,8 +81,9 @@ namespace shardring::detail {
 
 /// Hashes the labels "id#0", "id#1" and so on. Returns the end of what it wrote.
 template <KeyHasher Hasher>
-Point<HashOf<Hasher>>* write_points(const Hasher& hasher, const std::string& id, std::size_t count,
-                                    NodeIndex owner, Point<HashOf<Hasher>>* out) {
+Point<HashOf<Hasher>>* write_hashed_labels(const Hasher& hasher, const std::string& id,
+                                           std::size_t count, NodeIndex owner,
+                                           Point<HashOf<Hasher>>* out) {
     // Ten labels at a time, one for each last digit. Hashing bytes that were only just written
     // stalls the processor; this way most were written a while ago.
     const std::size_t prefix = id.size() + 1;
@@ -103,6 +104,21 @@ Point<HashOf<Hasher>>* write_points(const Hasher& hasher, const std::string& id,
             *out++ = {hasher(std::string_view(&labels[last * stride], prefix + width + 1)), owner};
     }
     return out;
+}
+
+template <KeyHasher Hasher>
+Point<HashOf<Hasher>>* write_points(const Hasher& hasher, const std::string& id, std::size_t count,
+                                    NodeIndex owner, Point<HashOf<Hasher>>* out) {
+    static_assert(PlacesPoints<Hasher> || !NamesPoint<Hasher>,
+                  "a hasher's point must be a const member that takes (std::string_view id, "
+                  "std::size_t index), and returns the same type as its operator()");
+    if constexpr (PlacesPoints<Hasher>) {
+        for (std::size_t index = 0; index < count; ++index)
+            *out++ = {hasher.point(std::string_view(id), index), owner};
+        return out;
+    } else {
+        return write_hashed_labels(hasher, id, count, owner, out);
+    }
 }
 
 /// The points of `after`. Those of a node that has the same ones in `before` are taken from

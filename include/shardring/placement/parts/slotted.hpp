@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -31,8 +32,15 @@ public:
         return slots_.slot_of(this->hash(key));
     }
 
-    /// The node that holds a partition, or nullptr.
-    [[nodiscard]] const Node* owner_of(std::size_t partition) const {
+    /// The node that owns a partition; an error when there is none.
+    [[nodiscard]] const Node& owner_of(std::size_t partition) const SHARDRING_LIFETIMEBOUND {
+        const Node* owner = try_owner_of(partition);
+        if (owner == nullptr) detail::fail_unowned(this->empty(), "partition", partition);
+        return *owner;
+    }
+
+    /// That node, or nullptr.
+    [[nodiscard]] const Node* try_owner_of(std::size_t partition) const SHARDRING_LIFETIMEBOUND {
         check_partition(partition);
         return this->node_at(slots_.arc_owner(partition));
     }
@@ -107,6 +115,14 @@ protected:
             if (visit(table.arc_owner(slots_.slot_of(key_hash)))) return;
         }
         detail::walk_probes(*this, key_hash, visit);
+    }
+
+    /// What every table asks of a list. A stored one is not `checked`, and keeps its owners.
+    [[nodiscard]] detail::Refusal refuse_for_table(const Roster& next, bool checked,
+                                                   std::string_view kind) const {
+        const auto refused = detail::refuse_positions(next, kind);
+        if (refused || !checked || !this->empty()) return refused;
+        return detail::refuse_narrow(this->hasher(), kind);
     }
 
     void check_partition(std::size_t partition) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shardring/core/forwarding.hpp"
+#include "shardring/core/hash_argument.hpp"
 #include "shardring/core/hasher.hpp"
 #include "shardring/core/limits.hpp"
 
@@ -43,20 +44,27 @@ public:
         return replicas_of_hash(self().hash(key), out, spread);
     }
 
-    [[nodiscard]] std::span<const Node*> replicas_of_hash(HashOf<Hasher> key_hash,
+    [[nodiscard]] std::span<const Node*> replicas_of_hash(HashAsWideAs<HashOf<Hasher>> key_hash,
                                                           std::span<const Node*> out,
                                                           std::optional<Spread> spread = {}) const {
         const std::size_t wanted =
             std::min<std::size_t>(out.size(), self().roster().weighted_size());
         const auto backups = self().backups();
         if (wanted > backups.size() + 1 ||
-            (wanted > 1 && spread && *spread != self().options().spread))
+            (wanted > 1 && spread && *spread != self().options().spread.value_or(*spread)))
             refuse(wanted);
         const std::uint32_t slot = self().arcs().slot_of(key_hash);
         for (std::size_t i = 0; i < wanted; ++i)
             out[i] =
                 self().nodes().data() + (i == 0 ? self().arcs() : backups[i - 1]).arc_owner(slot);
         return out.first(wanted);
+    }
+
+protected:
+    [[nodiscard]] detail::Refusal refuse_zones(const Roster& next) const {
+        const auto built = self().options();
+        if (built.spread || built.replicas == 1 || next.zone_count() < 2) return {};
+        return detail::unnamed_spread("build the table with a spread");
     }
 
 private:

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "shardring/core/hash_space.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/range/bound.hpp"
 #include "shardring/placement/range/hashed.hpp"
@@ -58,6 +59,15 @@ template <RangeKey Key, detail::Countable Field = detail::FieldType<0, Key>>
     std::size_t parts, std::type_identity_t<Field> first = detail::least_value<Field>,
     std::type_identity_t<Field> last = detail::greatest_value<Field>) {
     const std::uint64_t count = detail::checked_count(parts, limits::chunks, "chunks");
+    if constexpr (detail::is_hashed<Field>) {
+        if (last == detail::greatest_value<Field>) {
+            const std::uint64_t reach =
+                detail::measurable(detail::highest_hash(typename Field::hasher_type{}));
+            if (reach != last.hash)
+                detail::fail(ErrorCode::bad_range, "this field's hashes end at ", reach,
+                             ", so pass {0} and {", reach, "} as its first and last value");
+        }
+    }
     const std::uint64_t origin = detail::word_of(detail::number_of(first));
     const std::uint64_t values_less_one = detail::word_of(detail::number_of(last)) - origin;
     if (last < first || values_less_one < count - 1) {

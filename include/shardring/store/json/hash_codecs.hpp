@@ -23,7 +23,7 @@ namespace detail {
 template <class D>
 void write_hashing(const D& map, Json& json, const Json& options = Json::object()) {
     json["kind"] = std::string(D::kind);
-    json["hasher"] = write_hasher(map.hasher());
+    json["hasher"] = write_hasher<D>(map.hasher());
     json.update(options);
     json["nodes"] = write_nodes(map.roster());
 }
@@ -34,7 +34,7 @@ struct OptionlessCodec {
 
     static D read(JsonView view, const LoadOptions<D>& options) {
         expect_kind(view, D::kind, {"hasher", "nodes"});
-        return D(read_nodes(view, options), read_hasher(view, options.hasher));
+        return D(read_nodes(view, options), read_hasher<D>(view, options.hasher));
     }
 };
 
@@ -60,7 +60,7 @@ struct Codec<Ring<Node, Hasher>> {
     static D read(JsonView view, const LoadOptions<D>& options) {
         detail::expect_kind(view, D::kind, {"hasher", "vnodes", "nodes"});
         D ring({.vnodes = view.integer_or("vnodes", RingOptions{}.vnodes)},
-               detail::read_hasher(view, options.hasher));
+               detail::read_hasher<D>(view, options.hasher));
         const auto members = detail::read_nodes(view, options);
         detail::check_limit(ring.points_for(Membership<Node>(members, NodeOrder::by_id).roster()),
                             options.max_table, "points");
@@ -82,7 +82,7 @@ struct Codec<Maglev<Node, Hasher>> {
         const std::size_t size = view.integer_or("table_size", MaglevOptions{}.table_size);
         detail::check_limit(size, options.max_table, "table slots");
         return D(detail::read_nodes(view, options), {.table_size = size},
-                 detail::read_hasher(view, options.hasher));
+                 detail::read_hasher<D>(view, options.hasher));
     }
 };
 
@@ -92,20 +92,19 @@ struct Codec<Partitions<Node, Hasher>> {
 
     static void write(const D& map, Json& json) {
         const PartitionsOptions built = map.options();
-        detail::write_hashing(map, json,
-                              Json::object({{"count", built.count},
-                                            {"replicas", built.replicas},
-                                            {"spread", detail::write_spread(built.spread)}}));
+        Json fields = Json::object({{"count", built.count}, {"replicas", built.replicas}});
+        detail::write_spread(built.spread, fields);
+        detail::write_hashing(map, json, fields);
     }
 
     static D read(JsonView view, const LoadOptions<D>& options) {
         detail::expect_kind(view, D::kind, {"hasher", "count", "replicas", "spread", "nodes"});
+        const auto members = detail::read_nodes(view, options);
         const PartitionsOptions built{view.integer_or("count", PartitionsOptions{}.count),
                                       view.integer_or<std::size_t>("replicas", 1),
-                                      detail::read_spread(view)};
+                                      detail::read_spread(view, detail::in_several_zones(members))};
         detail::check_limit(built.count, options.max_table, "partitions");
-        return D(detail::read_nodes(view, options), built,
-                 detail::read_hasher(view, options.hasher));
+        return D(members, built, detail::read_hasher<D>(view, options.hasher));
     }
 };
 
@@ -118,7 +117,7 @@ struct Codec<PartitionTable<Node, Hasher>> {
         json["owners"] = map.empty() ? std::vector<NodeIndex>() : map.arcs().owners();
         if (map.options().replicas == 1) return;
         json["replicas"] = map.options().replicas;
-        json["spread"] = detail::write_spread(map.options().spread);
+        detail::write_spread(map.options().spread, json);
         json["backups"] = Json::array();
         for (const auto& table : map.backups()) json["backups"].push_back(table.owners());
     }
@@ -130,8 +129,9 @@ struct Codec<PartitionTable<Node, Hasher>> {
         detail::check_limit(count, options.max_table, "partitions");
         const auto members = detail::read_nodes(view, options);
         const auto replicas = view.integer_or<std::size_t>("replicas", 1);
-        D table(members, {count, replicas, detail::read_spread(view)},
-                detail::read_hasher(view, options.hasher));
+        D table(members,
+                {count, replicas, detail::read_spread(view, detail::in_several_zones(members))},
+                detail::read_hasher<D>(view, options.hasher));
         std::vector<JsonView> lists{view["owners"]};
         if (replicas > 1 || view.find("backups"))
             view["backups"].for_each([&lists](JsonView list) { lists.push_back(list); });

@@ -106,24 +106,31 @@ private:
 
 namespace detail {
 
-template <KeyHasher Hasher>
+/// Only a ring uses a hasher's `point`.
+template <class D, KeyHasher Hasher>
+[[nodiscard]] std::string saved_signature(const Hasher& hasher) {
+    return hex_word(D::kind == "ring" ? hasher_signature(hasher) : key_signature(hasher));
+}
+
+template <class D, KeyHasher Hasher>
 [[nodiscard]] Json write_hasher(const Hasher& hasher) {
     Json json = Json::object();
     HasherCodec<Hasher>::write(hasher, json);
-    json["signature"] = hex_word(hasher_signature(hasher));
+    json["signature"] = saved_signature<D>(hasher);
     return json;
 }
 
-template <KeyHasher Hasher>
+template <class D, KeyHasher Hasher>
 [[nodiscard]] Hasher read_hasher(JsonView map, const std::optional<Hasher>& given) {
     const auto view = map.find("hasher");
     if (!view) return HasherCodec<Hasher>::or_default(given);
     view->allow_only({"name", "seed", "signature"});
     const Hasher hasher = HasherCodec<Hasher>::read(*view, given);
     if (const auto signature = view->find("signature");
-        signature && signature->text() != hex_word(hasher_signature(hasher))) {
+        signature && signature->text() != saved_signature<D>(hasher)) {
         fail(ErrorCode::different_hashers,
-             "the map was saved with a hasher or seed that gives other hashes than this one");
+             "the map was saved with a hasher or seed that gives other hashes or points than this "
+             "one");
     }
     return hasher;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -7,19 +8,29 @@
 #include <utility>
 #include <vector>
 
+#include "shardring/core/distributor.hpp"
 #include "shardring/core/list_rules.hpp"
 #include "shardring/store/json/document.hpp"
 
 // Nodes, their options and their spread, as saved maps write them.
 namespace shardring::detail {
 
-[[nodiscard]] inline Json write_spread(std::optional<Spread> spread) {
-    return spread == Spread::zones ? "zones" : "nodes";
+/// One that was never named is left out, so that it must still be named when zones come.
+inline void write_spread(std::optional<Spread> spread, Json& json) {
+    if (spread) json["spread"] = spread == Spread::zones ? "zones" : "nodes";
 }
 
-[[nodiscard]] inline Spread read_spread(JsonView map) {
-    const auto spread = map.find("spread");
-    return spread && spread->choice({"nodes", "zones"}) == 1 ? Spread::zones : Spread::nodes;
+[[nodiscard]] inline std::optional<Spread> read_spread(JsonView map, bool several_zones) {
+    if (const auto spread = map.find("spread"))
+        return spread->choice({"nodes", "zones"}) == 1 ? Spread::zones : Spread::nodes;
+    return several_zones ? std::optional(Spread::nodes) : std::nullopt;
+}
+
+template <class Node>
+[[nodiscard]] bool in_several_zones(const std::vector<Member<Node>>& members) {
+    return std::ranges::any_of(members, [&members](const Member<Node>& member) {
+        return member.options.zone != members.front().options.zone;
+    });
 }
 
 [[nodiscard]] inline Json write_nodes(const Roster& roster) {
