@@ -3,7 +3,7 @@
 // Macros, so that `#if` can test them. CMakeLists.txt reads the project's version from here.
 // NOLINTBEGIN(modernize-macro-to-enum)
 #define SHARDRING_VERSION_MAJOR 0
-#define SHARDRING_VERSION_MINOR 3
+#define SHARDRING_VERSION_MINOR 4
 #define SHARDRING_VERSION_PATCH 0
 // NOLINTEND(modernize-macro-to-enum)
 

@@ -56,6 +56,10 @@ template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Jump : public BucketList<detail::JumpRule, Node, Hasher> {
 public:
     using BucketList<detail::JumpRule, Node, Hasher>::BucketList;
+    Jump() = default;
+    // Its own, since g++ deduces `Node` from a braced list only then.
+    Jump(std::initializer_list<Member<Node>> members, const Hasher& hasher = {})
+        : BucketList<detail::JumpRule, Node, Hasher>(members, hasher) {}
 };
 
 /// `Jump map{"a", "b"}` has strings for nodes.

@@ -40,6 +40,10 @@ template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Modulo : public BucketList<detail::ModuloRule, Node, Hasher> {
 public:
     using BucketList<detail::ModuloRule, Node, Hasher>::BucketList;
+    Modulo() = default;
+    // Its own, since g++ deduces `Node` from a braced list only then.
+    Modulo(std::initializer_list<Member<Node>> members, const Hasher& hasher = {})
+        : BucketList<detail::ModuloRule, Node, Hasher>(members, hasher) {}
 };
 
 /// `Modulo map{"a", "b"}` has strings for nodes.
