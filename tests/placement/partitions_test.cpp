@@ -22,7 +22,7 @@ TEST_CASE("partitions follow weights, however far apart", "[partitions]") {
 }
 
 TEST_CASE("a partition's replicas are its owners as the earlier ones leave", "[partitions]") {
-    Partitions<std::string> all(numbered("n", 6), {.count = 200, .replicas = 3});
+    Partitions<std::string> all(numbered("n", 6), {200, 3, Spread::nodes});
     all.set_weight("n1", 3);
     for (int key = 0; key < 30; ++key) {
         Names owners;
