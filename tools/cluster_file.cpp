@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <shardring/migration/postgres/uuid.hpp>
 
+#include "input.hpp"
 #include "map.hpp"
 #include "terminal.hpp"
 
@@ -29,7 +30,7 @@ std::string spell_tenant(ClusterFile::Tenants kind, const std::string& written) 
 }
 
 ClusterFile read_cluster_file(const std::string& path) {
-    const std::string document = read_input(path);
+    const std::string document = read_json_input(path);
     return at(path, [&] {
         const Json json = text::parse_json(document);
         const JsonView view(json, "a cluster file");

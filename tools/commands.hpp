@@ -55,6 +55,8 @@ struct Arguments {
     bool by_node = false;
     std::string seed = "0";
     bool integer_keys = false;
+    /// A cluster file of Redis servers sets it.
+    bool hash_tags = false;
     bool json = false;
     bool list = false;
     bool ranges = false;
@@ -88,7 +90,7 @@ void cluster_command(const std::string& name, const Arguments& given);
 void apply_edits(const Edits& edits, Map& map);
 /// Prints what moves, as `diff` does.
 void print_diff(const Map& before, const Map& after, const Arguments& given);
-/// With --int-keys where a cluster file says that its tenants are integers.
+/// With what a cluster file says of its keys: that they are integers or UUIDs, or have hash tags.
 [[nodiscard]] Arguments with_keys_of(const NamedMap& named, Arguments given);
 /// The type in which keys are read for these maps.
 [[nodiscard]] shardring::KeyType key_type_for(const Map& before, const Map& after,

@@ -3,6 +3,7 @@
 
 #include "charts/load_chart.hpp"
 #include "commands.hpp"
+#include "hash_tags.hpp"
 #include "keys/key_reader.hpp"
 #include "shares.hpp"
 
@@ -49,28 +50,49 @@ std::string describe_loads(const Diff& diff, bool with_sizes, Json& json) {
     return diff.loads.empty() ? "" : "\n" + text::text_table(rows);
 }
 
+/// Two large maps have a flow for nearly each pair of nodes, so of many flows it has the largest.
+std::string describe_moves(const Diff& diff, bool with_sizes) {
+    constexpr std::size_t most_flows = 100;
+    if (diff.moves.empty()) return "";
+    std::vector<const Diff::Move*> moves;
+    for (const Diff::Move& move : diff.moves) moves.push_back(&move);
+    if (diff.unit != "range" && diff.unit != "key" && moves.size() > most_flows) {
+        std::ranges::stable_sort(moves, std::greater{}, [](const Diff::Move* move) {
+            return move->size.value_or(move->amount.get<double>());
+        });
+        moves.resize(most_flows);
+    }
+    std::vector<Strings> rows{{"from", "to", diff.unit, with_sizes ? "size" : ""}};
+    for (const Diff::Move* move : moves) {
+        const Json& amount = move->amount;
+        rows.push_back({move->from, move->to,
+                        amount.is_number_float()
+                            ? percent(amount.get<double>(), 3)
+                            : (amount.is_string() ? amount.get<std::string>() : amount.dump())});
+        if (with_sizes) rows.back().push_back(amount_text(*move->size));
+    }
+    const std::size_t left_out = diff.moves.size() - moves.size();
+    return concat("\n", text::text_table(rows),
+                  left_out > 0
+                      ? concat("and ", left_out, " smaller flows are left out; --json has all\n")
+                      : "");
+}
+
 void print_moves(const Diff& diff, double ideal, const Arguments& given) {
     const bool with_sizes = given.keys.size_column.has_value();
     Json json = diff.figures;
     json["ideal_fraction"] = ideal;
-    json["moves"] = Json::array();
-    std::vector<Strings> rows{{"from", "to", diff.unit, with_sizes ? "size" : ""}};
-    for (const Diff::Move& move : diff.moves) {
-        json["moves"].push_back(
+    Json& moves = json["moves"] = Json::array();
+    for (std::size_t i = 0; given.json && i < diff.moves.size(); ++i) {
+        const Diff::Move& move = diff.moves[i];
+        moves.push_back(
             {{"from", json_text(move.from)}, {"to", json_text(move.to)}, {diff.unit, move.amount}});
-        const Json& amount = move.amount;
-        rows.push_back({move.from, move.to,
-                        amount.is_number_float()
-                            ? percent(amount.get<double>(), 3)
-                            : (amount.is_string() ? amount.get<std::string>() : amount.dump())});
-        if (!with_sizes) continue;
-        json["moves"].back()["size"] = json_amount(*move.size);
-        rows.back().push_back(amount_text(*move.size));
+        if (with_sizes) moves.back()["size"] = json_amount(*move.size);
     }
     const std::string loads = describe_loads(diff, with_sizes, json);
     print_result(given.json, json,
                  concat(diff.summary, "; the ideal for these weights is ", percent(ideal, 2), "\n",
-                        diff.moves.empty() ? "" : "\n" + text::text_table(rows), loads));
+                        describe_moves(diff, with_sizes), loads));
 }
 
 /// A part with the node that loses a copy of it, and the one that gains it. Either may be empty.
@@ -189,8 +211,7 @@ Movement<std::string> movement_of_copies(const Map& before, const Map& after, Ke
     return result;
 }
 
-Diff diff_on_keys(const Map& before, const Map& after, const Arguments& given) {
-    KeyReader keys(given.keys, key_type_for(before, after, given));
+Diff diff_on_keys(const Map& before, const Map& after, KeyReader& keys, const Arguments& given) {
     const bool of_copies = given.replicas > 1;
     const Movement<std::string> moves =
         of_copies ? movement_of_copies(before, after, keys, given)
@@ -223,10 +244,9 @@ Diff diff_on_keys(const Map& before, const Map& after, const Arguments& given) {
     return diff;
 }
 
-void list_keys(const Map& before, const Map& after, const Arguments& given) {
-    KeyReader keys(given.keys, key_type_for(before, after, given));
-    Lines lines;
-    const auto list = [&](const KeyRecord& record, const std::string& from, const std::string& to) {
+void list_moves(const Map& before, const Map& after, const KeyRecord& record,
+                const Arguments& given, Lines& lines) {
+    const auto list = [&](const std::string& from, const std::string& to) {
         if (given.json) {
             Json json{
                 {"key", record.key.to_json()}, {"from", json_text(from)}, {"to", json_text(to)}};
@@ -241,16 +261,13 @@ void list_keys(const Map& before, const Map& after, const Arguments& given) {
         }
         lines.end_line();
     };
-    if (given.replicas <= 1) {
-        for_each_moved_key(before, after, keys, &KeyRecord::key, list);
-    } else {
-        for (const KeyRecord& record : keys)
-            for_each_moved_copy(
-                before.replicas(record.key, given.replicas, given.spread()),
-                after.replicas(record.key, given.replicas, given.spread()),
-                [&](const std::string& from, const std::string& to) { list(record, from, to); });
-    }
-    lines.flush();
+    if (given.replicas > 1)
+        return for_each_moved_copy(before.replicas(record.key, given.replicas, given.spread()),
+                                   after.replicas(record.key, given.replicas, given.spread()),
+                                   list);
+    const std::string* from = before.try_locate(record.key);
+    const std::string* to = after.try_locate(record.key);
+    if (from != nullptr && to != nullptr && *from != *to) list(*from, *to);
 }
 
 Diff diff_without_keys(const Map& before, const Map& after, const Arguments& given) {
@@ -271,7 +288,8 @@ Diff diff_without_keys(const Map& before, const Map& after, const Arguments& giv
             if (error.code() != ErrorCode::different_hashers) throw;
         }
     }
-    Diff diff = diff_on_keys(before, after, given);
+    KeyReader keys({}, key_type_for(before, after, given));
+    Diff diff = diff_on_keys(before, after, keys, given);
     diff.summary = "there is no exact diff, so on generated keys: " + diff.summary;
     return diff;
 }
@@ -305,15 +323,25 @@ void print_diff(const Map& before, const Map& after, const Arguments& given) {
         fail(ErrorCode::unsupported,
              "a key file holds text or integers, but the keys of these maps are ",
              type.to_json().dump(), "; leave out --keys");
-    if (given.list && !given.chart) return list_keys(before, after, given);
-    // The keys can be read only once, and the list takes them.
-    Arguments counted = given;
-    if (given.list) counted.keys = {};
-    const Diff diff = counted.keys.path ? diff_on_keys(before, after, counted)
-                                        : diff_without_keys(before, after, counted);
-    if (given.chart) chart_diff(diff, before, after, counted);
-    given.list ? list_keys(before, after, given)
-               : print_moves(diff, ideal_fraction(before, after), given);
+    const auto finish = [&](const Diff& diff) {
+        if (given.chart) chart_diff(diff, before, after, given);
+        if (!given.list) print_moves(diff, ideal_fraction(before, after), given);
+    };
+    if (!given.keys.path) return finish(diff_without_keys(before, after, given));
+    const Map old_routes = routing(before, given);
+    const Map new_routes = routing(after, given);
+    KeyReader keys(given.keys, type);
+    Lines lines;
+    const auto list = [&](const KeyRecord& record) {
+        list_moves(old_routes, new_routes, record, given, lines);
+    };
+    if (given.list && !given.chart) {
+        for (const KeyRecord& record : keys) list(record);
+    } else {
+        if (given.list) keys.watch(list);
+        finish(diff_on_keys(old_routes, new_routes, keys, given));
+    }
+    lines.flush();
 }
 
 void diff_command(const Arguments& given) {

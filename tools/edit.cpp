@@ -92,7 +92,6 @@ Map edit_directory(const Edits& edits, D directory) {
 }
 
 Map empty_map(const Arguments& given) {
-    const Spread spread = given.spread().value_or(Spread::nodes);
     const bool is_table = given.kind == "partitions" || given.kind == "partition_table";
     if ((given.vnodes != 0 && given.kind != "ring") ||
         ((given.replicas != 0 || given.by_zone) && !is_table))
@@ -107,10 +106,10 @@ Map empty_map(const Arguments& given) {
     if (given.vnodes != 0) return Ring<std::string>(RingOptions{.vnodes = given.vnodes}, hasher);
     if (given.replicas != 0 && given.kind == "partitions")
         return Partitions<std::string>(
-            PartitionsOptions{.replicas = given.replicas, .spread = spread}, hasher);
+            PartitionsOptions{.replicas = given.replicas, .spread = given.spread()}, hasher);
     if (given.replicas != 0)
         return PartitionTable<std::string>(
-            PartitionTableOptions{.replicas = given.replicas, .spread = spread}, hasher);
+            PartitionTableOptions{.replicas = given.replicas, .spread = given.spread()}, hasher);
     return make_distributor<DynamicKey, std::string>(given.kind, {}, hasher);
 }
 

@@ -1,6 +1,5 @@
-#include <shardring/core/hash_tag.hpp>
-
 #include "commands.hpp"
+#include "hash_tags.hpp"
 #include "keys/key_reader.hpp"
 
 namespace tool {
@@ -9,6 +8,8 @@ using namespace shardring;
 
 Arguments with_keys_of(const NamedMap& named, Arguments given) {
     given.integer_keys = given.integer_keys || named.tenants == ClusterFile::Tenants::integer;
+    given.keys.uuids = given.keys.uuids || named.tenants == ClusterFile::Tenants::uuid;
+    given.hash_tags = given.hash_tags || named.is_redis;
     return given;
 }
 
@@ -22,7 +23,12 @@ KeyType key_type_for(const Map& before, const Map& after, const Arguments& given
     if (named && given.integer_keys && *named != integer_keys())
         fail(ErrorCode::bad_argument, "the map's keys are ", named->to_json().dump(),
              "; leave out --int-keys");
-    return named.value_or(given.integer_keys ? integer_keys() : KeyType());
+    KeyType type = named.value_or(given.integer_keys ? integer_keys() : KeyType());
+    if (!type.is_text() && (is_kafka(before) || is_kafka(after)))
+        fail(ErrorCode::unsupported, "a Kafka key is text or bytes, not ", type.to_json().dump(),
+             ", since the producer chooses how to encode a number; if it sends the digits, give "
+             "them as text, without --int-keys");
+    return type;
 }
 
 void append_key(std::string& line, const DynamicKey& key) {
@@ -35,7 +41,8 @@ void locate_command(const Arguments& given) {
     if (given.items.empty() == !given.keys.path)
         fail(ErrorCode::bad_argument, "give either some keys, or --keys FILE");
     const NamedMap named = open_map(given.subject);
-    const KeyType type = key_type_for(named.map, named.map, with_keys_of(named, given));
+    const Arguments keyed = with_keys_of(named, given);
+    const KeyType type = key_type_for(named.map, named.map, keyed);
     if (named.layout && given.replicas != 0)
         fail(ErrorCode::bad_argument,
              "a layout has its own number of copies; leave out --replicas");
@@ -46,10 +53,8 @@ void locate_command(const Arguments& given) {
         std::span<const std::string*> holders(buffer.data(), 1);
         std::uint32_t transfer = 0;
         if (named.layout) {
-            const auto placement =
-                named.is_redis && key.is_text()
-                    ? named.layout->place(DynamicKey(std::string(hash_tag(key.bytes()))), buffer)
-                    : named.layout->place(key, buffer);
+            const auto placement = named.is_redis ? named.layout->place(tag_of(key), buffer)
+                                                  : named.layout->place(key, buffer);
             holders = placement.nodes;
             transfer = placement.transfer;
         } else if (given.replicas > 1) {
@@ -73,10 +78,7 @@ void locate_command(const Arguments& given) {
     for (const std::string& written : given.items)
         locate(parse_key(type, spell_tenant(named.tenants, written)));
     if (given.keys.path) {
-        for (const KeyRecord& record : KeyReader(given.keys, type))
-            named.tenants == ClusterFile::Tenants::uuid
-                ? locate(spell_tenant(named.tenants, record.key.bytes()))
-                : locate(record.key);
+        for (const KeyRecord& record : KeyReader(keyed.keys, type)) locate(record.key);
     }
     lines.flush();
 }

@@ -1,6 +1,7 @@
 #include <shardring/planning/loss_report.hpp>
 
 #include "commands.hpp"
+#include "hash_tags.hpp"
 #include "keys/key_reader.hpp"
 
 namespace tool {
@@ -36,14 +37,30 @@ std::string describe_losses(const std::vector<Loss<std::string>>& losses, double
         losses.size() > most ? concat("and ", losses.size() - most, " milder ones\n") : "");
 }
 
+LossReport<std::string> measure_losses(const Map& map, KeyReader& keys) {
+    try {
+        return loss_report(map, keys, &KeyRecord::key, &KeyRecord::size);
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::unsupported) throw;
+    }
+    fail(ErrorCode::unsupported,
+         map.kind() == "redis-cluster" ? "in a Redis Cluster, a lost master's slots go to its "
+                                         "replica, and no other master takes its keys"
+                                       : concat("in a map of kind ", quote(map.kind()),
+                                                ", no other node takes a lost node's keys"),
+         "; use \"shardring show\" to see how much each node holds, or \"shardring diff\" with a "
+         "map in which others hold its keys");
+}
+
 }  // namespace
 
 void lose_command(const Arguments& given) {
     const NamedMap named = open_map(given.subject);
     if (!given.keys.path && key_type_of(named.map))
         fail(ErrorCode::bad_argument, "this map tells keys apart, so add --keys FILE");
-    KeyReader keys(given.keys, key_type_for(named.map, named.map, with_keys_of(named, given)));
-    const auto report = loss_report(named.map, keys, &KeyRecord::key, &KeyRecord::size);
+    const Arguments keyed = with_keys_of(named, given);
+    KeyReader keys(keyed.keys, key_type_for(named.map, named.map, keyed));
+    const auto report = measure_losses(routing(named.map, keyed), keys);
     Json json{{"total", json_amount(report.total)}};
     std::string tables = describe_losses(report.nodes, report.total, "node", json["nodes"]);
     tables += describe_losses(report.zones, report.total, "zone", json["zones"]);

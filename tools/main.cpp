@@ -24,7 +24,8 @@ public:
             "postgresql:// URL or\n"
             "a cluster file, perhaps with @VERSION), or twemproxy:FILE, nginx:FILE, cassandra:FILE "
             "or\n"
-            "redis-cluster:FILE, perhaps with #NAME.");
+            "redis-cluster:FILE, perhaps with #NAME, or kafka:PARTITIONS or "
+            "librdkafka:PARTITIONS.");
         json_flag(app_);
         declare_compare(app_);
         declare_compare(command("compare",
@@ -101,6 +102,9 @@ private:
         auto* keys = app.add_option("--keys", file.path,
                                     "Your keys, one a line or in a table; - is standard input")
                          ->type_name("FILE");
+        app.add_flag("--lines-are-keys", file.lines_are_keys,
+                     "Take the keys as they are, even if they look like a log's lines or JSON")
+            ->needs(keys);
         const auto of_table = [keys](CLI::Option* option) {
             return option->needs(keys)->group("If the keys are in a table");
         };
@@ -232,7 +236,7 @@ private:
 
     void declare_what_if_commands() {
         CLI::App& replay = command("replay", "What a change does to a cache's hit rate",
-                                   "old.json new.json --keys requests.log", replay_command);
+                                   "old.json new.json --keys requests.txt", replay_command);
         auto* before =
             replay.add_option("BEFORE", given_.subject,
                               "The map today; without maps, it compares modulo and the ring");

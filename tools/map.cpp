@@ -1,8 +1,6 @@
 #include "map.hpp"
 
 #include <filesystem>
-#include <iostream>
-#include <iterator>
 #include <shardring/migration/layout_codec.hpp>
 #include <shardring/store/file_store.hpp>
 #include <shardring/store/shared_map.hpp>
@@ -15,6 +13,7 @@
 
 #include "cluster_file.hpp"
 #include "foreign/foreign.hpp"
+#include "input.hpp"
 #include "terminal.hpp"
 
 namespace tool {
@@ -55,11 +54,6 @@ NamedMap from_cluster(const std::string& path, std::optional<std::uint64_t> vers
 
 }  // namespace
 
-std::string read_input(const std::string& path) {
-    return path == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {})
-                       : read_text_file(path);
-}
-
 std::shared_ptr<Store> open_store(const std::string& name, bool may_create) {
     if (!is_url(name)) {
         if (std::filesystem::is_regular_file(name))
@@ -94,7 +88,7 @@ NamedMap open_map(const std::string& name) {
     if (is_url(place) || std::filesystem::is_directory(place))
         return from_store(open_store(place), version);
     if (version) return from_cluster(place, version);
-    const std::string document = read_input(name);
+    const std::string document = read_json_input(name);
     return at(name, [&]() -> NamedMap {
         if (text::parse_json(document).contains("store")) return from_cluster(name, {});
         return names_a_layout(document) ? from_layout(from_json_text<Layout>(document))

@@ -36,9 +36,6 @@ struct NamedMap {
 [[nodiscard]] std::shared_ptr<shardring::Store> open_store(const std::string& name,
                                                            bool may_create = false);
 
-/// A file's text, or standard input's for "-".
-[[nodiscard]] std::string read_input(const std::string& path);
-
 /// Nothing for a map that takes keys of any type.
 [[nodiscard]] std::optional<shardring::KeyType> key_type_of(const Map& map);
 

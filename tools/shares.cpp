@@ -3,6 +3,7 @@
 #include <map>
 #include <shardring/planning/map_part.hpp>
 
+#include "hash_tags.hpp"
 #include "keys/key_reader.hpp"
 
 namespace tool {
@@ -12,7 +13,8 @@ using namespace shardring;
 Shares measure_shares(const Map& map, const Arguments& given) {
     const auto on_keys = [&](const char* basis) {
         KeyReader keys(given.keys, key_type_for(map, map, given), 200'000);
-        return Shares{load_report(map, keys, &KeyRecord::key, &KeyRecord::size), basis};
+        return Shares{load_report(routing(map, given), keys, &KeyRecord::key, &KeyRecord::size),
+                      basis};
     };
     if (given.keys.path) return on_keys(given.keys.size_column ? "the size" : "your keys");
     std::map<std::string, double> loads;

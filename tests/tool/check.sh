@@ -37,6 +37,86 @@ table() {
     "$program" --help | grep -- --int-keys
 }
 
+# extracts KEY: the file "log" is refused, and the command in the error gives that key.
+extracts() {
+    refused 'not bare keys.*--lines-are-keys' locate map.json --keys log
+    local command
+    command=$(sed 's/.*`\(.*\)`.*/\1/' errors)
+    # jq is not among the tests' packages.
+    if [[ $command == jq* ]] && ! type jq >/dev/null 2>&1; then return; fi
+    prints "$1" bash -c "$command <log | sort -u"
+}
+
+records() {
+    "$program" new map.json a b c
+    while IFS='~' read -r key line; do
+        printf "$line\n%.0s" 1 2 3 >log
+        extracts "$key"
+        prints 3 grep -c . <("$program" locate map.json --keys <(printf '%s\n' "$line"{,,}) --lines-are-keys)
+    done <<'END'
+/a.png~10.0.0.1 - - [31/Dec/2026:07:00:22 +0000] "GET /a.png HTTP/1.1" 200 512
+/a.png~::1 - bo [31/Dec/2026:07:00:22 +0000] "GET /a.png HTTP/2.0" 304 - "-" "Mozilla/5.0 (X11; Linux)"
+/a.png~#Version: 1.0\n#Fields: date time cs-method cs-uri\n2026-12-31 07:00:22 GET /a.png
+/a.png~GET /a.png 200 3ms
+/a.png~2026-12-31T07:00:22Z,GET,/a.png,200
+http://x/a~1798700422.123 5 10.0.0.1 TCP_MISS/200 512 GET http://x/a - DIRECT/x text/html
+user:1~Dec  1 07:00:22 web1 app[12]: get user:1
+user:1~<34>1 2026-12-31T07:00:22.003Z web1 app - - - user:1
+user:1~2026-12-31T07:00:22+01:00 user:1
+user:1~[2026-12-31 07:00:22,123] user:1
+user:1~I1231 07:00:22.123456 12 cache.go:7] user:1
+user:1~INFO miss user:1
+user:1~1798700422,user:1
+42~1798700422\t42
+user:1~level=info msg="cache miss" key=user:1 took=3ms
+user:1~{"op": "get", "request": {"key": "user:1"}}
+user:1~["user:1","user:1"]
+user:1~[\n  "user:1"\n]
+user:1~[\n  {\n    "name": "user:1"\n  }\n]
+user:1~"user:1"
+7~[\n7\n]
+END
+    { printf '["k"' && printf ',"k"%.0s' {1..30000} && echo ']'; } >log
+    extracts k
+    printf '{"key":"a","n":1}\n' >log
+    refused JSON show map.json --keys log --key-column 1
+    echo '2026-12-31 07:00:22 get a' >log
+    for command in compare 'show map.json' 'lose map.json' 'edit map.json --add d' replay 'diff map.json map.json --list'; do
+        refused 'lines of a log' $command --keys - <log
+    done
+
+    while read -r key; do
+        prints "$("$program" locate map.json "$key")" "$program" locate map.json --keys - <<<"$key"
+    done <<'END'
+https://example.com/a?b=1&c=2&at=2026-12-31T07:00:22Z
+{user:1}:cart
+{a}
+{"id":1}:cart
+{6f9619ff-8b86-d011-b42d-00c04fc964ff}
+[::1]:6379
+[draft] plan for May
+10.0.0.1
+00:11:22:33:44:55 eth0
+Mary Ann van der Berg
+GET /index.html
+CN=Ann Lee, OU=People, DC=example
+2026-12-31 holiday photo.jpg
+Screenshot 2026-12-31 at 07.00.22.png
+backup of db1 2026-12-31 07:00:22
+sensor7:2026-12-31 07:00:22
+2026-12-31T07:00:22Z|sensor7
+2026-12-31 07:00:22,123
+2026-12-31 07:00:22.5 +0000 UTC
+12/31/2026 7:00:22 PM
+Thu Dec 31 07:00:22 CET 2026
+Thu, 31 Dec 2026 07:00:22 GMT
+31/Dec/2026:07:00:22 +0000
+2026-12-31 07:00:22 Europe/Paris
+1798700422
+END
+    { echo '{"odd": 1}' && cat keys; } | figures --keys - | grep '"keys": 20001'
+}
+
 key_files() {
     figures --keys keys >clean
     grep '"keys": 20000' clean
@@ -49,6 +129,8 @@ key_files() {
     sed 's/^\([0-9]\)/00\1/' numbers | figures --keys - --int-keys | cmp - as_integers
     figures --keys numbers >as_text
     if cmp -s as_text as_integers; then fail "--int-keys changes nothing"; fi
+    printf 'a\n\n \nb\n\n' | figures --keys - 2>&1 >/dev/null | grep 'skipped 3 lines with an empty key'
+    records
 }
 
 bad_input() {
@@ -66,6 +148,9 @@ bad_input() {
     refused 'points' --keys keys --nodes 1000 --vnodes 1000000
     refused 'requires' --before keys
     refused 'not JSON' --before keys --after keys
+    refused 'not JSON' show - < <(yes user:42)
+    refused 'not JSON' show - < <(yes '{"key": 1}')
+    "$program" new - $(seq 5000) | "$program" show - --json | grep -c '"id"' | grep -x 5000
 }
 
 saved_maps() {
@@ -123,6 +208,19 @@ editing() {
     refused 'TLS' show rediss://127.0.0.1:1
     "$program" diff original.json next.json --replicas 2 --by-node | grep 'of all copies move'
     refused 'several zones' diff original.json next.json --replicas 2
+    for kind in partitions partition_table; do
+        zoned=(new - --kind $kind --replicas 2 a b c --zone a=x --zone b=x --zone c=y)
+        refused 'by-zone.*by-node' "${zoned[@]}"
+        "$program" "${zoned[@]}" --by-zone | "$program" locate - --keys keys --replicas 2 | grep -c c | grep -x 20000
+        "$program" "${zoned[@]}" --by-node | "$program" locate - --keys keys --replicas 2 | grep -c c | grep -xE '1[234][0-9]{3}'
+    done
+    "$program" new many.json $(seq 30)
+    "$program" new others.json $(seq 31 60)
+    "$program" diff many.json others.json >out
+    "$program" diff many.json others.json --json | sed -n 's/ *"fraction": //p' | sort -gr >flows
+    prints 100 grep -cE '^[0-9]+ +[0-9]+ +[0-9.]+%$' out
+    grep "^and $(($(wc -l <flows) - 100)) smaller flows" out
+    prints "$(awk 'NR == 1 { printf "%.3f%%", $1 * 100 }' flows)" awk 'NR == 4 { print $3 }' out
     "$program" new hosts.json 0 1 2 3
     "$program" new cores.json --seed 7 0 1 2 3
     paste <("$program" locate hosts.json --keys keys) <("$program" locate cores.json --keys keys) | cut -f2,4 | sort -u >cells
@@ -140,6 +238,22 @@ editing() {
     done
 }
 
+topics() {
+    # Kafka's own tests hash these keys to -973932308 and -790332482. CRC-32's check value is 0xcbf43926.
+    prints $'21\t'$(((-973932308 & 0x7fffffff) % 1000)) "$program" locate kafka:1000 21
+    prints $'foobar\t'$(((-790332482 & 0x7fffffff) % 12)) "$program" locate kafka:12 foobar
+    prints $'123456789\t'$((0xcbf43926 % 12)) "$program" locate librdkafka:12 123456789
+    # A hash keeps its remainder for 12 of each 48 values.
+    "$program" diff kafka:12 kafka:16 --keys keys | grep -E '^1[45][0-9]{3} of 20000 keys move \(7[45]\.'
+    "$program" show librdkafka:3 --keys keys | grep -cE '^[012] +1 +3[234]\.' | grep -x 3
+    cat keys keys | "$program" replay kafka:12 kafka:16 --keys - --json | grep -E '"misses": 3[45][0-9]{3},'
+    refused 'text or bytes' locate kafka:12 --int-keys 7
+    refused 'text or bytes' diff kafka:12 librdkafka:12 --keys keys --int-keys
+    refused 'number of partitions' show kafka:many
+    refused '1 or more partitions' show kafka:0
+    refused 'no other node' lose kafka:12
+}
+
 locating() {
     "$program" new old.json cache-a cache-b cache-c
     "$program" new new.json cache-a cache-b cache-c cache-d
@@ -153,6 +267,9 @@ locating() {
     paste old_owners new_owners | awk -v OFS='\t' '$2 != $4 { print $1, $2, $4 }' >expected
     [ -s expected ]
     "$program" diff old.json new.json --keys keys --list | cmp - expected
+    "$program" diff old.json new.json --keys keys --chart counted.svg
+    "$program" diff old.json new.json --keys - --list --chart listed.svg <keys | cmp - expected
+    cmp counted.svg listed.svg
     "$program" diff old.json new.json --keys keys --replicas 3 | grep -E '^1[45][0-9]{3} copies of 20000 keys move'
     { "$program" locate old.json --keys keys 2>errors || true; } | head -1 | grep '^user:1\s'
     [ ! -s errors ]
@@ -167,6 +284,7 @@ locating() {
     for command in $commands; do
         "$program" "$command" --help | grep "^Example: shardring $command"
     done
+    topics
 }
 
 foreign_maps() {
@@ -260,6 +378,14 @@ a 1\nb 2\n|--delimiter
 key,size\na,1\nb,2\nTotal,3\n|row of totals
 Keys, May 5\nkey,size\na,1\n|may be a header
 END
+    for text in 'op,key,n\nget,user:1,1' 'get,ann,none\nget,bob,1' 'region,name,2026\neu,bob,7' 'col1,col2\n1,user:1'; do
+        refused '--header or --no-header' show old.json --keys - --key-column 2 < <(printf "$text")
+    done
+    printf 'get,ann,5\nget,bob,7\n' | "$program" locate old.json --keys - --key-column 2 | grep -c . | grep -x 2
+    printf 'a,-\nb,5\n' | moves - --key-column 1 --size-column 2 | tr -d ' \n' | grep '"keys":2,.*"total_size":5,'
+    printf 'key\na\n""\nb\n' | moves - --key-column key 2>&1 >/dev/null | grep 'skipped 1 line with'
+    echo '::1 - - [31/Dec/2026:07:00:22 +0000] "GET /a HTTP/1.1" 200 9' |
+        moves - --delimiter ' ' --key-column 6 --size-column 8 | grep '"total_size": 9,'
     printf 'key\nuser:1\n' >one.csv
     refused 'may be a header' show old.json --keys one.csv
     prints $'user:1\t'"$("$program" locate old.json user:1 | cut -f2)" "$program" locate old.json --keys one.csv --header
@@ -275,6 +401,10 @@ what_if() {
     printf '%s\n' x y x z x y x z | prints 6,5,4, misses --capacity 2
     printf '%s\n' x,0 y,0 x,2 y,2 x,2 y,2 | prints 4,4,3, misses --key-column 1 --size-column 2 --capacity 3 --at 4
     refused 'only 20000 requests' replay old.json new.json --keys keys --at 20000
+    refused 'next to no key repeats.*--lines-are-keys' replay old.json new.json --keys - < <(cat keys && head -9 keys)
+    prints 20000,20000,20000, misses --lines-are-keys <keys
+    # The keys repeat, though the cache is too small to see it.
+    cat keys keys | prints 40000,40000,39990, misses --capacity 10
     cat keys keys | "$program" replay --nodes 4 --to 5 --keys - --chart replay.svg | tee out
     grep -E '^modulo +3[56][0-9]{3} +1[56][0-9]{3} ' out
     grep -E '^ring with a transition +20000 +0 ' out
@@ -282,6 +412,8 @@ what_if() {
 
     "$program" new zoned.json a b c --zone a=x --zone b=x --zone c=y
     "$program" lose zoned.json --keys keys | grep -E '^x +[0-9.]+% +c +[0-9.]+% +100.00% +3.000$'
+    echo 'id 127.0.0.1:1@2 master - 0 0 1 connected 0-16383' >nodes.conf
+    refused 'its replica.*shardring show' lose redis-cluster:nodes.conf
     "$program" compare --vnodes 160,640 --nodes 10 | grep -E '^640 .* KiB +6[0-9.]+%$'
 }
 
@@ -297,6 +429,24 @@ stores() {
     refused 'holds a password' history redis://user:secret@127.0.0.1:1
     refused 'use migrate' edit store --add d
     [ ! -e missing ]
+
+    # A Redis cluster file gives for whole keys what its bare store gives for their tags.
+    echo '{"store": "store", "shards": [{"id": "a", "url": "redis://127.0.0.1:1"}]}' >cluster.json
+    "$program" edit store --add d --output next.json
+    seq 0 599 | awk '{ print "t" $1 % 30 }' >tags
+    awk '{ print "{" $0 "}:" NR }' tags >tagged
+    for command in 'show @' 'lose @' 'diff @ next.json' 'diff @ next.json --replicas 2' 'edit @ --add d --dry-run'; do
+        "$program" ${command/@/store} --keys - <tags >expected
+        "$program" ${command/@/cluster.json} --keys - <tagged | cmp - expected
+    done
+    "$program" diff store next.json --keys tags --list >expected
+    "$program" diff cluster.json next.json --keys tagged --list | sed 's/^{\(.*\)}:[0-9]*/\1/' | cmp - expected
+    cat tagged tagged | "$program" replay cluster.json next.json --keys - --json | grep "\"misses\": $((600 + $(wc -l <expected))),"
+
+    echo '{"store": "store", "shards": [{"id": "a", "url": "postgresql:///a"}], "tenants": "uuid", "tables": []}' >uuids.json
+    seq -f 'abcdef00-0000-0000-0000-%012g' 200 >lower
+    "$program" diff store next.json --keys lower --list >expected
+    tr a-f A-F <lower | "$program" diff uuids.json next.json --keys - --list | cmp - expected
 }
 
 "$2"

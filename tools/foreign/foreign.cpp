@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <shardring/compat/redis_cluster.hpp>
 
+#include "../input.hpp"
+
 namespace tool {
 namespace {
 
@@ -12,16 +14,25 @@ Map read_redis_cluster(const std::string& nodes, const std::string& name) {
     return Foreign(shardring::compat::RedisCluster(nodes), "redis-cluster");
 }
 
+using Reader = Map (*)(const std::string&, const std::string&);
+
+const std::map<std::string, Reader>& file_readers() {
+    static const std::map<std::string, Reader> readers{{"twemproxy:", read_twemproxy},
+                                                       {"nginx:", read_nginx},
+                                                       {"cassandra:", read_cassandra},
+                                                       {"redis-cluster:", read_redis_cluster}};
+    return readers;
+}
+
 }  // namespace
 
+bool is_foreign(const Map& map) {
+    return is_kafka(map) || file_readers().contains(concat(map.kind(), ":"));
+}
+
 std::optional<Map> open_foreign(const std::string& name) {
-    using Reader = Map (*)(const std::string&, const std::string&);
-    const std::map<std::string, Reader> readers{{"twemproxy:", read_twemproxy},
-                                                {"nginx:", read_nginx},
-                                                {"cassandra:", read_cassandra},
-                                                {"redis-cluster:", read_redis_cluster}};
-    const auto reader = readers.find(name.substr(0, name.find(':') + 1));
-    if (reader == readers.end()) return std::nullopt;
+    const auto reader = file_readers().find(name.substr(0, name.find(':') + 1));
+    if (reader == file_readers().end()) return open_kafka(name);
     const std::string rest = name.substr(reader->first.size());
     const std::size_t mark = std::filesystem::exists(rest) ? std::string::npos : rest.rfind('#');
     const std::string path = rest.substr(0, mark);

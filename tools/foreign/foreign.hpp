@@ -12,8 +12,13 @@
 // Other systems' configurations as maps. A setting that we cannot reproduce is refused by name.
 namespace tool {
 
-/// Nothing unless `name` starts with "twemproxy:", "nginx:", "cassandra:" or "redis-cluster:".
+/// Nothing unless `name` starts with the name of such a system and a colon, as "nginx:" does.
 [[nodiscard]] std::optional<Map> open_foreign(const std::string& name);
+[[nodiscard]] bool is_foreign(const Map& map);
+
+/// Nothing unless `name` starts with "kafka:" or "librdkafka:".
+[[nodiscard]] std::optional<Map> open_kafka(const std::string& name);
+[[nodiscard]] bool is_kafka(const Map& map);
 
 /// Each takes the file's text, and what followed "#" in its name.
 [[nodiscard]] Map read_twemproxy(const std::string& config, const std::string& pool);

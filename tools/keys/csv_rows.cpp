@@ -58,6 +58,7 @@ bool CsvRows::next(TableRow& row) {
             row.cells.resize(builder.cells);
             return true;
         } else {
+            ++empty_rows_;
             builder = {&row};
             row.line = lines_->line() + 1;
         }

@@ -23,10 +23,12 @@ public:
 
     /// False at the end.
     bool next(TableRow& row);
+    [[nodiscard]] std::size_t empty_rows() const { return empty_rows_; }
 
 private:
     LineReader* lines_;
     std::shared_ptr<csv_parser> parser_;
+    std::size_t empty_rows_ = 0;
 };
 
 }  // namespace tool

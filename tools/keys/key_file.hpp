@@ -15,6 +15,10 @@ struct KeyFile {
     std::optional<std::string> delimiter;
     bool header = false;
     bool no_header = false;
+    /// Even if they look like a log's lines or JSON.
+    bool lines_are_keys = false;
+    /// A cluster's tenants are UUIDs, which may be written in either case.
+    bool uuids = false;
 };
 
 }  // namespace tool

@@ -1,9 +1,11 @@
 #include "key_reader.hpp"
 
 #include <cstdint>
+#include <shardring/migration/postgres/uuid.hpp>
 #include <utility>
 
 #include "../terminal.hpp"
+#include "records.hpp"
 
 namespace tool {
 
@@ -24,12 +26,19 @@ DynamicKey parse_key(const KeyType& type, std::string_view written) {
 }
 
 KeyReader::KeyReader(const KeyFile& file, KeyType type, std::size_t generated)
-    : type_(std::move(type)), is_text_(type_.is_text()), generated_(generated) {
+    : type_(std::move(type)), is_text_(type_.is_text()), uuids_(file.uuids), generated_(generated) {
     if (!file.path) return;
     lines_.emplace(*file.path);
+    const bool is_judged = !file.lines_are_keys && !type_.is_compound();
+    const std::vector<std::string_view> first = lines_->first_lines(is_judged ? 300 : 0);
     if (is_table(file)) {
+        refuse_json(first, source());
         table_.emplace(*lines_, file);
-    } else if (is_text_ && !likely_delimiters(*lines_).empty()) {
+        if (is_judged) refuse_records(table_->first_keys(), source());
+        return;
+    }
+    refuse_records(first, source());
+    if (is_judged && is_text_ && !likely_delimiters(*lines_).empty()) {
         std::cerr << "shardring: " << quote(source())
                   << " looks like a table, but each whole line is taken as a key; choose a column "
                      "with --key-column\n";
@@ -56,7 +65,10 @@ std::optional<std::string_view> KeyReader::next_listed() {
         std::string_view trimmed = *line;
         while (trimmed.starts_with(' ') || trimmed.starts_with('\t')) trimmed.remove_prefix(1);
         while (trimmed.ends_with(' ') || trimmed.ends_with('\t')) trimmed.remove_suffix(1);
-        if (trimmed.empty()) continue;
+        if (trimmed.empty()) {
+            ++empty_;
+            continue;
+        }
         if (!is_text_) return trimmed;
         padded_ += trimmed.size() < line->size() ? 1U : 0U;
         return line;
@@ -68,12 +80,12 @@ bool KeyReader::next() {
     if (!lines_) return generate();
     if (const auto written = next_listed()) {
         if (++count_ % (1U << 22) == 0) show_progress(concat("reading: ", count_, " keys"));
-        if (is_text_) {
+        if (is_text_ && !uuids_) {
             record_.key.assign(*written);
             return true;
         }
         try {
-            record_.key = parse_key(type_, *written);
+            record_.key = uuids_ ? DynamicKey(Uuid(*written).text()) : parse_key(type_, *written);
         } catch (const Error& error) {
             lines_->refuse(table_ ? table_->line() : lines_->line(),
                            concat("is no key: ", error.cause()));
@@ -82,6 +94,9 @@ bool KeyReader::next() {
     }
     show_progress("");
     if (count_ == 0) fail(ErrorCode::bad_format, quote(source()), " has no keys");
+    if (const std::size_t empty = table_ ? table_->empty_rows() : empty_; empty > 0)
+        std::cerr << "shardring: skipped " << empty << (empty == 1 ? " line" : " lines")
+                  << " with an empty key\n";
     if (padded_ > 0)
         std::cerr << "shardring: " << padded_
                   << " keys start or end with a space or a tab, which counts as part of the key\n";

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <iterator>
 #include <optional>
 #include <shardring/store/dynamic_key.hpp>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "table_reader.hpp"
 
@@ -38,7 +40,11 @@ public:
 
         const value_type& operator*() const { return reader->record_; }
         Iterator& operator++() {
-            if (!reader->next()) reader = nullptr;
+            if (!reader->next()) {
+                reader = nullptr;
+            } else if (reader->watcher_) {
+                reader->watcher_(reader->record_);
+            }
             return *this;
         }
         void operator++(int) { ++*this; }
@@ -50,6 +56,8 @@ public:
     [[nodiscard]] Iterator begin() { return ++Iterator{this}; }
     [[nodiscard]] static std::default_sentinel_t end() { return {}; }
     [[nodiscard]] std::string source() const;
+    /// Shows each record to `watcher` as it is read, since standard input cannot be read twice.
+    void watch(std::function<void(const KeyRecord&)> watcher) { watcher_ = std::move(watcher); }
 
 private:
     bool next();
@@ -58,12 +66,15 @@ private:
 
     shardring::KeyType type_;
     bool is_text_;
+    bool uuids_;
     std::size_t generated_;
     std::optional<LineReader> lines_;
     std::optional<TableReader> table_;
     std::size_t count_ = 0;
     std::size_t padded_ = 0;
+    std::size_t empty_ = 0;
     KeyRecord record_;
+    std::function<void(const KeyRecord&)> watcher_;
 };
 
 }  // namespace tool

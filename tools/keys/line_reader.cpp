@@ -51,9 +51,9 @@ std::optional<std::string_view> LineReader::next() {
     refuse(line_, concat("is longer than ", longest_line, " bytes"));
 }
 
-std::vector<std::string_view> LineReader::first_lines() const {
+std::vector<std::string_view> LineReader::first_lines(std::size_t most) const {
     std::vector<std::string_view> lines;
-    for (std::string_view rest = buffer_; !rest.empty() && lines.size() < 20;) {
+    for (std::string_view rest = buffer_; !rest.empty() && lines.size() < most;) {
         const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
         if (!line.empty()) lines.push_back(line);
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));

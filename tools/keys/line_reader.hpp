@@ -20,8 +20,8 @@ public:
 
     /// Without its end or a byte order mark. The view lasts until the next call.
     [[nodiscard]] std::optional<std::string_view> next();
-    /// Some of the first lines that are not empty. Call it before `next`.
-    [[nodiscard]] std::vector<std::string_view> first_lines() const;
+    /// Up to `most` of the first lines that are not empty. Call it before `next`.
+    [[nodiscard]] std::vector<std::string_view> first_lines(std::size_t most) const;
 
     [[nodiscard]] const std::string& source() const { return source_; }
     [[nodiscard]] std::size_t line() const { return line_; }

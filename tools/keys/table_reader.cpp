@@ -3,6 +3,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "pattern.hpp"
+
 namespace tool {
 namespace {
 
@@ -26,10 +28,24 @@ bool has_number(const TableRow& row) {
         row.cells, [](const std::string& cell) { return parse_number(cell).has_value(); });
 }
 
-bool has_digit(const TableRow& row) {
-    return std::ranges::any_of(row.cells, [](const std::string& cell) {
-        return cell.find_first_of("0123456789") != std::string::npos;
-    });
+/// An access log has "-" for a response without a body.
+std::optional<double> parse_size(std::string_view cell) {
+    return cell == "-" ? 0 : parse_number(cell);
+}
+
+bool has_digit(const std::string& cell) {
+    return cell.find_first_of("0123456789") != std::string::npos;
+}
+
+/// Columns are often named after years.
+bool is_year(const std::string& cell) {
+    static const Pattern year("^(19|20)[0-9]{2}$");
+    return year.is_in(cell);
+}
+
+bool may_name_a_column(const std::string& cell) {
+    static const Pattern name("^[A-Za-z][A-Za-z0-9_ ]*$");
+    return name.is_in(cell) || (!has_digit(cell) && cell.size() > 1 && cell[0] != '/');
 }
 
 bool has_several_cells(const TableRow& row) {
@@ -64,7 +80,7 @@ bool is_table(const KeyFile& file) {
 }
 
 std::string likely_delimiters(const LineReader& lines) {
-    const std::vector<std::string_view> first = lines.first_lines();
+    const std::vector<std::string_view> first = lines.first_lines(20);
     std::string likely;
     auto most = std::ssize(first) / 2 + 1;
     for (const char mark : {'\t', ';', ','}) {
@@ -88,7 +104,7 @@ TableReader::TableReader(LineReader& lines, const KeyFile& file)
         refuse_columns("has several columns, so choose one with --key-column");
     if (file.key_column) key_column_ = find_column(*file.key_column);
     if (file.size_column) size_column_ = find_column(*file.size_column);
-    has_header_ = had_title || starts_with_header(file);
+    has_header_ = starts_with_header(file, had_title);
     if (!has_header_) return;
     ahead_.pop_front();
     if (!file.header && !is_name(file.key_column) && !is_name(file.size_column))
@@ -129,14 +145,48 @@ bool TableReader::drop_title(const KeyFile& file) {
     return true;
 }
 
-bool TableReader::starts_with_header(const KeyFile& file) const {
+/// Whether a cell of the first row could be a name, and is like none of those below it.
+bool TableReader::first_row_stands_out() const {
+    for (std::size_t i = 0; i < first_.cells.size(); ++i) {
+        const auto is_alike = [&](const TableRow& row) {
+            return i < row.cells.size() && may_name_a_column(row.cells[i]) &&
+                   has_digit(row.cells[i]) == has_digit(first_.cells[i]);
+        };
+        if (may_name_a_column(first_.cells[i]) &&
+            std::none_of(ahead_.begin() + 1, ahead_.end(), is_alike))
+            return true;
+    }
+    return false;
+}
+
+bool TableReader::starts_with_header(const KeyFile& file, bool had_title) const {
     if (is_name(file.key_column) || is_name(file.size_column) || file.header) return true;
-    if (file.no_header || has_number(first_) || ahead_.size() == 1) return false;
-    if (has_number(ahead_[1])) return true;
-    if (has_digit(first_) && std::ranges::none_of(ahead_, has_number)) return false;
+    if (file.no_header || (ahead_.size() == 1 && !had_title)) return false;
+    if (size_column_) {
+        const std::string& size = first_.cells[*size_column_];
+        if (parse_size(size) && !is_year(size)) return false;
+        // With a word for its size, the row cannot be data.
+        if (may_name_a_column(size) && !has_digit(size) && !has_digit(first_.cells[key_column_]) &&
+            first_row_stands_out())
+            return true;
+    }
+    const auto is_value = [this](const std::string& cell) {
+        return has_digit(cell) && (size_column_ || !is_year(cell));
+    };
+    const bool stands_out = first_row_stands_out();
+    if (had_title && stands_out) return true;
+    if (!stands_out && std::ranges::any_of(first_.cells, is_value)) return false;
     lines_->refuse(first_.line,
                    concat("may be a header, or hold the key ", quote(first_.cells[key_column_]),
                           "; say which with --header or --no-header"));
+}
+
+std::vector<std::string_view> TableReader::first_keys() const {
+    std::vector<std::string_view> keys;
+    for (const TableRow& row : ahead_) {
+        if (key_column_ < row.cells.size()) keys.emplace_back(row.cells[key_column_]);
+    }
+    return keys;
 }
 
 std::size_t TableReader::find_column(const std::string& wanted) const {
@@ -212,7 +262,7 @@ void TableReader::refuse_total() const {
 
 double TableReader::read_size() const {
     const std::string& cell = row_.cells[*size_column_];
-    const std::optional<double> size = parse_number(cell);
+    const std::optional<double> size = parse_size(cell);
     // Where semicolons part the columns, a point often parts the thousands.
     const bool ambiguous = delimiter_ == ';' && cell.size() > 4 && cell[cell.size() - 4] == '.';
     if (!size || *size < 0 || ambiguous)

@@ -4,6 +4,8 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "csv_rows.hpp"
 #include "key_file.hpp"
@@ -26,13 +28,17 @@ public:
     [[nodiscard]] const std::string& key() const { return row_.cells[key_column_]; }
     [[nodiscard]] double size() const { return size_; }
     [[nodiscard]] std::size_t line() const { return row_.line; }
+    [[nodiscard]] std::size_t empty_rows() const { return rows_.empty_rows(); }
+    /// Call it before `next`.
+    [[nodiscard]] std::vector<std::string_view> first_keys() const;
 
 private:
     void refuse_other_forms(const KeyFile& file) const;
     void refuse_total() const;
     [[nodiscard]] double read_size() const;
     bool drop_title(const KeyFile& file);
-    [[nodiscard]] bool starts_with_header(const KeyFile& file) const;
+    [[nodiscard]] bool starts_with_header(const KeyFile& file, bool had_title) const;
+    [[nodiscard]] bool first_row_stands_out() const;
     [[nodiscard]] std::size_t find_column(const std::string& wanted) const;
     [[noreturn]] void refuse_columns(const std::string& fault) const;
 

@@ -1,5 +1,7 @@
 #include "model.hpp"
 
+#include <unordered_set>
+
 #include "lru_cache.hpp"
 
 namespace tool {
@@ -50,6 +52,19 @@ Misses play(RequestLog& log, const Timeline& timeline, std::size_t nodes, double
                  " keys; give a smaller --capacity, or a part of the log");
     });
     return misses;
+}
+
+double repeated_share(RequestLog& log) {
+    std::unordered_set<std::uint64_t> followed;
+    double repeats = 0;
+    log.for_each([&](const Request& request) {
+        if (followed.contains(request.key)) {
+            ++repeats;
+        } else if (followed.size() < 1'000'000) {
+            followed.insert(request.key);
+        }
+    });
+    return repeats / (repeats + static_cast<double>(followed.size()));
 }
 
 }  // namespace tool

@@ -30,4 +30,8 @@ using Misses = std::vector<std::uint64_t>;
 [[nodiscard]] Misses play(RequestLog& log, const Timeline& timeline, std::size_t nodes,
                           double capacity, Switch how);
 
+/// The share of the requests that are for a key that was asked for before. To bound its memory, it
+/// follows only the first million keys.
+[[nodiscard]] double repeated_share(RequestLog& log);
+
 }  // namespace tool

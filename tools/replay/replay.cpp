@@ -1,8 +1,10 @@
+#include <numeric>
 #include <random>
 #include <shardring/placement/modulo.hpp>
 #include <shardring/placement/ring.hpp>
 
 #include "../commands.hpp"
+#include "../hash_tags.hpp"
 #include "../keys/key_reader.hpp"
 #include "../node_names.hpp"
 #include "output.hpp"
@@ -33,13 +35,32 @@ public:
 
     [[nodiscard]] std::uint64_t requests() const { return log_.size(); }
 
-    Replayed play_all(const Timeline& timeline, double capacity) {
+    Replayed play_all(const Timeline& timeline, double capacity, bool needs_repeats) {
         const auto run = [&](Switch how) { return play(log_, timeline, nodes_, capacity, how); };
-        return {scheme_, run(Switch::never), run(Switch::at_once),
+        const Misses unchanged = run(Switch::never);
+        if (needs_repeats) refuse_without_repeats(unchanged);
+        return {scheme_, unchanged, run(Switch::at_once),
                 scheme_ == "modulo" ? Misses() : run(Switch::with_transition)};
     }
 
 private:
+    /// Where no cache can hit, any change looks free.
+    void refuse_without_repeats(const Misses& unchanged) {
+        constexpr double least = 0.02;
+        // Each hit is a repeat, so most logs need no count.
+        const double misses = std::accumulate(unchanged.begin(), unchanged.end(), 0.0);
+        if (misses <= (1 - least) * static_cast<double>(requests())) return;
+        const double share = repeated_share(log_);
+        if (share >= least) return;
+        fail(ErrorCode::bad_format, "next to no key repeats (", text::percent(share, 2), " of ",
+             requests(),
+             " requests), so any change would look free; replay needs the key of each request, not "
+             "a list of "
+             "distinct keys or whole lines of a log. Extract the key with a command like `awk '{ "
+             "print $7 }'`, "
+             "or give --lines-are-keys if these really are the requests");
+    }
+
     static std::uint32_t place(const Map& map, const std::string& node) {
         const std::span<const std::string> nodes = map.nodes();
         // A directory may answer with its fallback's copy of the node.
@@ -75,6 +96,7 @@ void make_zipf_traffic(bool integers, const Take& take) {
 void replay_command(const Arguments& given) {
     std::vector<MapChange> changes;
     KeyType type = given.integer_keys ? integer_keys() : KeyType();
+    Arguments keyed = given;
     std::string title;
     if (given.subject.empty()) {
         const Strings from = node_names(given.nodes != 0 ? given.nodes : 4);
@@ -87,9 +109,9 @@ void replay_command(const Arguments& given) {
         const NamedMap after = open_map(given.other);
         if (!given.keys.path && (key_type_of(before.map) || key_type_of(after.map)))
             fail(ErrorCode::bad_argument, "these maps tell keys apart, so add --keys FILE");
-        type =
-            key_type_for(before.map, after.map, with_keys_of(before, with_keys_of(after, given)));
-        changes.emplace_back("", before.map, after.map);
+        keyed = with_keys_of(before, with_keys_of(after, given));
+        type = key_type_for(before.map, after.map, keyed);
+        changes.emplace_back("", routing(before.map, keyed), routing(after.map, keyed));
     }
 
     const auto take = [&changes](const KeyRecord& record) {
@@ -97,7 +119,7 @@ void replay_command(const Arguments& given) {
     };
     std::string source = "Zipf traffic on 100000 keys";
     if (given.keys.path) {
-        KeyReader keys(given.keys, type);
+        KeyReader keys(keyed.keys, type);
         source = keys.source();
         for (const KeyRecord& record : keys) take(record);
     } else {
@@ -108,8 +130,8 @@ void replay_command(const Arguments& given) {
                   Timeline(changes[0].requests(), given.at),
                   {}};
     for (MapChange& change : changes)
-        replay.changes.push_back(
-            change.play_all(replay.timeline, static_cast<double>(given.capacity)));
+        replay.changes.push_back(change.play_all(
+            replay.timeline, static_cast<double>(given.capacity), !given.keys.lines_are_keys));
     if (given.chart) write_replay_chart(replay, *given.chart);
     print_replay(replay, given.json);
 }
