@@ -26,6 +26,11 @@ shardring_optional(integration/libmemcached libmemcached-dev HAVE_LIBMEMCACHED p
 shardring_optional(integration/twemproxy "nutcracker and memcached" [[NUTCRACKER="${NUTCRACKER}"]] ""
                    NUTCRACKER AND MEMCACHED)
 shardring_optional(integration/nginx nginx-light [[NGINX="${NGINX}"]] "" NGINX)
+shardring_optional(integration/librdkafka librdkafka-dev HAVE_LIBRDKAFKA peer::rdkafka TARGET peer::rdkafka)
+shardring_optional(integration/kafka python3-kafka [[KAFKA_PYTHON_PATH="${KAFKA_PYTHON_PATH}";PYTHON3="${PYTHON3}"]] ""
+                   KAFKA_PYTHON_PATH AND PYTHON3)
+shardring_optional(integration/go_clients "golang-go, with the packages of groupcache and gomemcache"
+                   [[GO_CLIENTS="${CMAKE_CURRENT_BINARY_DIR}/go_clients"]] "" GO AND GROUPCACHE_GOPATH AND GOMEMCACHE_GOPATH)
 shardring_optional(compat/openssl "libssl-dev and zlib1g-dev" HAVE_OPENSSL_AND_ZLIB "peer::crypto;peer::z"
                    TARGET peer::crypto AND TARGET peer::z)
 
@@ -43,6 +48,14 @@ shardring_tests(compat_tests compat)
 shardring_tests(placement_tests core placement routing planning)
 shardring_tests(fault_tests faults)
 shardring_tests(thread_tests threads)
+
+if(GO AND GROUPCACHE_GOPATH AND GOMEMCACHE_GOPATH)
+  add_custom_command(OUTPUT go_clients DEPENDS compat/clients/owners.go VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E env GO111MODULE=off GOPATH=${GROUPCACHE_GOPATH}:${GOMEMCACHE_GOPATH}
+            GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go_cache
+            ${GO} build -o go_clients ${CMAKE_CURRENT_SOURCE_DIR}/compat/clients/owners.go)
+  target_sources(compat_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/go_clients)
+endif()
 
 add_library(hidden_library SHARED support/hidden_library.cpp)
 target_link_libraries(hidden_library PRIVATE shardring_own)

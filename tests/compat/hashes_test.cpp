@@ -14,16 +14,7 @@
 
 namespace test {
 
-inline std::string md5_bytes(std::string_view text) {
-    std::string bytes;
-    for (const std::uint32_t word : detail::Md5State::of(text))
-        bytes += detail::view_of(detail::little_endian(word));
-    return bytes;
-}
-
 TEST_CASE("the outside hashes give their published values", "[compat]") {
-    CHECK(detail::to_hex(md5_bytes("abc")) == "900150983cd24fb0d6963f7d28e17f72");
-    CHECK(detail::crc_32("123456789") == 0xcbf43926);
     CHECK(detail::crc_16("123456789") == 0x31c3);
     CHECK(detail::des_with_zero_key(0) == 0x8ca64de9c1b123a7);
     CHECK(detail::murmur_64a("foo", 0xc70f6907) == 9631199822919835226U);
@@ -46,8 +37,8 @@ TEST_CASE("MD5, DES and CRC-32 agree with OpenSSL and zlib", "[compat]") {
         auto block = detail::big_endian(word);
         DES_ecb_encrypt(reinterpret_cast<DES_cblock*>(block.data()),
                         reinterpret_cast<DES_cblock*>(block.data()), &schedule, DES_ENCRYPT);
-        REQUIRE(md5_bytes(text) == key_bytes(digest));
-        REQUIRE(detail::crc_32(text) == crc32(0, bytes, static_cast<unsigned>(text.size())));
+        REQUIRE(Md5::digest(text) == digest);
+        REQUIRE(Crc32{}(text) == crc32(0, bytes, static_cast<unsigned>(text.size())));
         REQUIRE(detail::big_endian(detail::des_with_zero_key(word)) == block);
     }
 }

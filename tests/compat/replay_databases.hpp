@@ -3,6 +3,7 @@
 #include <shardring/compat/cassandra.hpp>
 #include <shardring/compat/citus.hpp>
 #include <shardring/compat/elasticsearch.hpp>
+#include <shardring/compat/kafka.hpp>
 #include <shardring/compat/vitess.hpp>
 
 #include "replay.hpp"
@@ -131,6 +132,13 @@ inline void replay_vitess(Replay& replay) {
     if (replay.options()["vindex"].choice({"hash", "xxhash"}) == 0)
         return replay_vindex<compat::VitessHash>(replay);
     replay_vindex<compat::VitessXxhash>(replay);
+}
+
+template <auto make_topic>
+void replay_topic(Replay& replay) {
+    replay.allow({"partitions"}, {"owners"});
+    const auto topic = make_topic(replay.options()["partitions"].integer<std::int32_t>());
+    replay.expect("owners", "keys", [&](JsonView key) { return topic.locate(key.text()); });
 }
 
 }  // namespace test

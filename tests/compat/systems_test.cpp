@@ -149,4 +149,41 @@ TEST_CASE("an nginx server is written as in its configuration", "[compat]") {
     CHECK_FAILS(bad_format, "port", compat::nginx_server("app1:http"));
 }
 
+TEST_CASE("Envoy's hosts alone are one locality", "[compat]") {
+    const std::vector<compat::EnvoyHost> hosts{{"a"}, {"b", 3}};
+    const std::vector<compat::EnvoyLocality> grouped{{hosts}};
+    CHECK(compat::envoy_ring_hash(hosts) == compat::envoy_ring_hash(grouped));
+    CHECK(compat::envoy_ring_hash(hosts, {64}) == compat::envoy_ring_hash({{hosts}}, {64}));
+    CHECK(compat::EnvoyMaglev(hosts) == compat::EnvoyMaglev({{hosts}}));
+    CHECK(compat::EnvoyMaglev(hosts, 1009) == compat::EnvoyMaglev(grouped, 1009));
+}
+
+TEST_CASE("diffs say what a larger topic, or another Kafka client, moves", "[compat]") {
+    const Names keys = numbered("order:", 4000);
+    const auto check_diff = [&keys](const auto& before, const auto& after, double expected) {
+        const auto moves = movement(before, after, keys);
+        CHECK_THAT(moves.fraction(), WithinAbs(expected, 0.03));
+        CHECK(moved_keys(before, after, keys).size() == moves.moved);
+    };
+    check_diff(compat::kafka(12), compat::kafka(16), 0.75);
+    check_diff(compat::librdkafka(12), compat::librdkafka(24), 0.5);
+    check_diff(compat::kafka(12), compat::librdkafka(12), 11.0 / 12);
+    CHECK(moved_fraction(compat::kafka(12), compat::kafka(16)) == 0.75);
+    CHECK(moved_fraction(compat::librdkafka(12), compat::librdkafka(24)) == 0.5);
+    CHECK_FAILS(different_hashers, "hashers",
+                moved_fraction(compat::kafka(12), compat::librdkafka(12)));
+}
+
+TEST_CASE("a topic has partitions, and its keys are text or bytes", "[compat]") {
+    CHECK_FAILS(bad_argument, "not 0", compat::kafka(0));
+    CHECK_FAILS(bad_argument, "not -3", compat::librdkafka(-3));
+    CHECK_FAILS(limit_exceeded, "4294967308 partitions", compat::kafka(4'294'967'308));
+    CHECK_FAILS(unsupported, "random partition", compat::librdkafka(3).locate(""));
+    const std::array<std::uint8_t, 3> bytes{0xff, 0, 7};
+    CHECK(compat::kafka(997).locate(bytes) ==
+          compat::kafka(997).locate(std::string_view("\xff\0\7", 3)));
+    STATIC_REQUIRE(!KeyFor<int, compat::KafkaHasher>);
+    STATIC_REQUIRE(!KeyFor<std::uint64_t, compat::LibrdkafkaHasher>);
+}
+
 }  // namespace test

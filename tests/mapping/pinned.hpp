@@ -9,12 +9,15 @@
 #include <shardring/compat/envoy_maglev.hpp>
 #include <shardring/compat/envoy_ring_hash.hpp>
 #include <shardring/compat/guava.hpp>
+#include <shardring/compat/kafka.hpp>
 #include <shardring/compat/libmemcached.hpp>
 #include <shardring/compat/mongodb.hpp>
 #include <shardring/compat/nginx.hpp>
 #include <shardring/compat/redis_cluster.hpp>
 #include <shardring/compat/twemproxy.hpp>
 #include <shardring/compat/vitess.hpp>
+#include <shardring/core/fnv1a.hpp>
+#include <shardring/core/md5.hpp>
 #include <shardring/core/murmur3.hpp>
 #include <shardring/placement/partitions.hpp>
 #include <shardring/placement/ring.hpp>
@@ -50,6 +53,11 @@ inline std::map<std::string, std::uint64_t> pinned_values() {
         {"zoned_partitions",
          Partitions<std::string>(zoned, {1000, 4, Spread::zones}).fingerprint()},
         {"murmur3", sum([](Text text, std::int64_t) { return Murmur3{7}(text); })},
+        {"fnv1a", sum([](Text text, std::int64_t) { return Fnv1a32{}(text) ^ Fnv1a64 {}(text); })},
+        {"md5", sum([](Text text, std::int64_t) { return Xxh3{}(key_bytes(Md5::digest(text))); })},
+        {"kafka", sum([](Text text, std::int64_t) {
+             return compat::KafkaHasher{}(text) ^ compat::LibrdkafkaHasher{}(text);
+         })},
         {"libmemcached",
          compat::libmemcached(servers, {.hash = compat::KeyHash::one_at_a_time}).fingerprint()},
         {"twemproxy", compat::twemproxy(servers).fingerprint()},

@@ -58,8 +58,8 @@ private:
 
     [[nodiscard]] std::size_t used() const { return static_cast<std::size_t>(length_ % 64); }
 
-    /// Leaves the block zero, which is also the padding.
-    void compress() {
+    /// Leaves the block zero, which is also the padding. Not inlined, since it is long.
+    [[gnu::noinline]] void compress() {
         Words words = state_;
         // Unrolled by the optimiser and not by templates, which would cost those who never call it.
 #if defined(__GNUC__)
