@@ -252,12 +252,24 @@ private:
         report("restored");
     }
 
+    void name_spread() const {
+        const auto spread = given_.spread();
+        if (!spread || shared_.read().map.replication().spread == spread) return;
+        if (given_.dry_run)
+            fail(ErrorCode::bad_argument,
+                 "a dry run changes nothing, so it cannot name the "
+                 "spread; run migrate with only that option first");
+        shared_.update([&](Layout& layout) { layout = layout.with_spread(*spread); },
+                       {migrator_options(given_).name, "name the spread"});
+    }
+
     void migrate() {
         Edits edits = given_.edits;
         for (std::string& setting : edits.assign) {
             const std::size_t sign = std::min(setting.find('='), setting.size());
             setting.replace(0, sign, spell_tenant(file_.tenants, setting.substr(0, sign)));
         }
+        name_spread();
         const auto change = [&](Map& map) {
             apply_edits(edits, map);
             check_map(map);

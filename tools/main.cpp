@@ -313,6 +313,9 @@ private:
                                 " --add db4 --reason 'more traffic'"));
         edit_options(migrate);
         migrate
+            .add_flag("--by-node", given_.by_node, "When zones first come: the copies ignore them")
+            ->excludes(migrate.add_flag("--by-zone", given_.by_zone, "Or they spread over them"));
+        migrate
             .add_option("--to", given_.edits.replace_with,
                         "Start from this map in place of today's")
             ->type_name("MAP");

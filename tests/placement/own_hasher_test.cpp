@@ -44,7 +44,9 @@ TEST_CASE("a hasher that cannot fill its type makes no table, and a ring measure
     check_narrow<std::uint32_t>(31);
     for (const unsigned bits : {32U, 48U, 63U}) check_narrow<std::uint64_t>(bits);
     check_tables_refuse(Masked<std::uint64_t>{0xffffffff}, "return std::uint32_t");
-    CHECK(Partitions(four, {64}, Masked<std::uint32_t>{}).size() == 4);
+    const auto is_taken = [](auto hasher) { return Partitions(four, {64}, hasher).size() == 4; };
+    CHECK(is_taken(Masked<std::uint32_t>{}));
+    CHECK((is_taken(Crc32{}) && is_taken(Fnv1a32{}) && is_taken(Fnv1a64{}) && is_taken(Md5{})));
 }
 
 TEST_CASE("a hasher that fills no range evenly is not measured", "[hasher]") {
@@ -58,6 +60,9 @@ TEST_CASE("a hasher that fills no range evenly is not measured", "[hasher]") {
         for (const char byte : key) hash = hash * 33 + static_cast<unsigned char>(byte);
         return hash;
     };
+    check_tables_refuse(
+        [times_33](std::string_view key) { return static_cast<std::uint32_t>(times_33(key)); },
+        "numbered keys");
     for (const Function hasher : {prime, sign_extended, times_33}) {
         check_tables_refuse(hasher, "does not spread");
         const Ring before(four, {}, hasher);
@@ -80,6 +85,24 @@ TEST_CASE("a hasher that reads its key as a number is taken at its word", "[hash
     after.add_at("S3", {40});
     CHECK(after.locate("30") == "S3");
     CHECK(moved_fraction(before, after) == 15 / 0x1p64);
+}
+
+TEST_CASE("a hasher that looks at a part of the key is not the hash that it wraps", "[hasher]") {
+    const auto after_colon = [](std::string_view key) {
+        return Xxh3{}(key.substr(key.find(':') + 1));
+    };
+    CHECK_FAILS(different_hashers, "hashers",
+                moved_fraction(Ring(four), Ring(four, {}, after_colon)));
+
+    const auto past_prefix = [](std::string_view key) { return Xxh3{}(key.substr(1).substr(1)); };
+    const Ring ring(Names{"n-a", "n-b"}, {}, past_prefix);
+    CHECK(moved_fraction(ring, ring) == 0);
+
+    const auto digits = [](std::string_view key) {
+        return Xxh3{}(key.substr(std::min(key.size(), key.find_first_of("0123456789"))));
+    };
+    CHECK_FAILS(bad_argument, "one hash", Rendezvous(four, digits));
+    CHECK_FAILS(bad_argument, "one hash", Partitions(four, {64}, digits));
 }
 
 TEST_CASE("even splits of a hashed field stay within its hasher's values", "[hasher]") {

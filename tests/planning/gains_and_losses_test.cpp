@@ -17,6 +17,7 @@ TEST_CASE("a node gains and loses exactly the hashes whose owner it becomes or w
     CHECK(gains_and_losses(first, second, "b").gained == Arcs{{26, 65}});
     CHECK(gains_and_losses(first, second, "stranger").lost.empty());
     CHECK(gains_and_losses(none, none, "a").gained.empty());
+    CHECK(gains_and_losses(none, Ring({"a"}, {}, Xxh3{1}), "a").gained == Arcs{{0, top}});
     CHECK_FAILS(different_hashers, "seeds", gains_and_losses(first, Ring({"a"}, {}, Xxh3{1}), "a"));
 }
 

@@ -60,6 +60,9 @@ records() {
 /a.png~GET /a.png 200 3ms
 /a.png~2026-12-31T07:00:22Z,GET,/a.png,200
 http://x/a~1798700422.123 5 10.0.0.1 TCP_MISS/200 512 GET http://x/a - DIRECT/x text/html
+user:1~1798700000.107412 [0 127.0.0.1:60866] "SET" "user:1" "v" "EX" "60"
+user:1~1) "user:1"
+user:1~<28 get user:1
 user:1~Dec  1 07:00:22 web1 app[12]: get user:1
 user:1~<34>1 2026-12-31T07:00:22.003Z web1 app - - - user:1
 user:1~2026-12-31T07:00:22+01:00 user:1

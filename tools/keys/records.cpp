@@ -36,7 +36,7 @@ Strings fields_of(std::string line, std::string_view separators) {
 
 /// An object or an array. `{user:1}:cart` and `[::1]:80` are neither.
 bool is_json_structure(const std::string& line) {
-    static const Pattern opening(R"re(^(\{ *"[^"]*" *:|\[ *(["{[]|-?[0-9.]+ *,)))re");
+    static const Pattern opening(R"re(^(\{ *["'][^"']*["'] *:|\[ *(["{[]|-?[0-9.]+ *,)))re");
     static const Pattern closing(R"re([][{},][[:blank:]]*$)re");
     return opening.is_in(line) && (line.size() == judged_bytes || closing.is_in(line));
 }
@@ -83,14 +83,16 @@ bool has_named_fields(const std::string& line) {
     return two.is_in(line);
 }
 
-/// A request with its client or its status, or a message with its level.
+/// A request with its client or its status, a message with its level, or a line that memcached or
+/// redis-cli has numbered.
 bool has_event(const std::string& line) {
     static const std::string request =
         R"re("?(GET|HEAD|POST|PUT|PATCH|DELETE)[[:blank:]]+[^[:blank:]]+( HTTP/[0-9.]+)?"?)re";
     static const Pattern event(
         concat("^[0-9]+(\\.[0-9]+){3}[[:blank:]](.*[[:blank:]])?", request, "|(^|[[:blank:]])",
                request, "[[:blank:]]+[1-5][0-9]{2}($|[[:blank:]])",
-               "|^\\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR)(]|:[^ ]*)?[[:blank:]]+[^[:blank:]]"));
+               "|^\\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR)(]|:[^ ]*)?[[:blank:]]+[^[:blank:]]",
+               "|^(<[0-9]+ [a-z]+|[0-9]+[)]) [^[:blank:]]"));
     return event.is_in(line);
 }
 
@@ -134,6 +136,10 @@ std::string log_command(const std::string& line, bool has_comments) {
         if (concat(" ", line).find(concat(" ", name, "=")) != std::string::npos)
             return value_of(name);
     }
+    static const Pattern redis_monitor(R"re(] "[A-Za-z]+" ")re");
+    if (redis_monitor.is_in(line)) return R"(awk -F '"' '{ print $4 }')";
+    if (line.ends_with('"') && std::ranges::count(line, '"') == 2)
+        return R"(awk -F '"' '{ print $2 }')";
     std::string mark;
     for (const char* other : {",", ";", "|"}) {
         if (std::ranges::count(line, *other) >= std::ssize(fields_of(line, mark))) mark = other;

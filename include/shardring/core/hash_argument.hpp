@@ -16,6 +16,7 @@ public:
         requires(sizeof(Given) == sizeof(Hash))
     constexpr HashAsWideAs(Given hash) noexcept : hash_(static_cast<Hash>(hash)) {}
 
+    /// A variable of another width fails here, as "not a constant expression".
     template <std::signed_integral Literal>
         requires(sizeof(Literal) != sizeof(Hash) && sizeof(Literal) >= sizeof(int))
     consteval HashAsWideAs(Literal literal) : hash_(static_cast<Hash>(literal)) {

@@ -101,7 +101,7 @@ template <std::invocable Ask>
 #endif
 }
 
-/// Equal for hashers that give keys the same hashes, wherever they put a ring's points.
+/// Of the hashes of keys, and not of a ring's points. Saved maps hold it, so it never changes.
 template <KeyHasher Hasher>
 [[nodiscard]] std::uint64_t key_signature(const Hasher& hasher) {
     detail::Fingerprint signature;
@@ -112,7 +112,7 @@ template <KeyHasher Hasher>
     for (const std::string_view probe : std::array<std::string_view, 5>{
              "0", "4242", "1#0 shardring", "2 {tag} caf\xc3\xa9 0123456789",
              detail::view_of(long_probe)}) {
-        signature.add(hasher(probe));
+        signature.add(answer_of([&] { return hasher(probe); }).value_or(0));
     }
     // A hasher with settings that no probe is sure to meet, such as a hash tag, declares them.
     if constexpr (requires { hasher.settings(); }) signature.add(hasher.settings());
@@ -137,9 +137,19 @@ template <KeyHasher Hasher>
 
 namespace detail {
 
+/// For comparing two maps. It also tells hashers apart that cut a key short or fold its case.
+template <KeyHasher Hasher>
+[[nodiscard]] std::uint64_t key_behaviour(const Hasher& hasher) {
+    constexpr std::string_view punctuated =
+        R"(7 Ab:c/d@e|f.g_h-i,j;k=l?m&n+o#p~q*r(s)t[u]v\w"x'y 9 )";
+    return Fingerprint(key_signature(hasher))
+        .add(answer_of([&] { return hasher(punctuated); }).value_or(0))
+        .value();
+}
+
 template <class A, class B>
 [[nodiscard]] bool same_hasher(const A& a, const B& b) {
-    return key_signature(a.hasher()) == key_signature(b.hasher());
+    return key_behaviour(a.hasher()) == key_behaviour(b.hasher());
 }
 
 /// Keeps a distributor assignable, and its copies from throwing, whatever its hasher captures.

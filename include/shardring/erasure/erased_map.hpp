@@ -73,8 +73,8 @@ template <class D>
 [[nodiscard]] std::optional<std::uint64_t> signature_of([[maybe_unused]] const D& map) {
     if constexpr (requires { map.erased().signature; }) {
         return map.erased().signature;
-    } else if constexpr (requires { detail::key_signature(map.hasher()); }) {
-        return detail::key_signature(map.hasher());
+    } else if constexpr (requires { detail::key_behaviour(map.hasher()); }) {
+        return detail::key_behaviour(map.hasher());
     } else {
         return std::nullopt;
     }
@@ -222,7 +222,8 @@ public:
             if (other.type == this->type) return *static_cast<const D*>(other.address) == map_;
         }
         // Loading may give one of our schemes another type for its hasher or its fallback.
-        return other.type != this->type && other.kind == this->kind && is_ours() &&
+        return other.type != this->type && other.kind == this->kind &&
+               other.signature == this->signature && is_ours() &&
                other.fingerprint() == fingerprint();
     }
 

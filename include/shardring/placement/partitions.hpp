@@ -69,7 +69,8 @@ private:
     friend Editable<Partitions, Node, NodeOrder::by_id>;
 
     [[nodiscard]] detail::Refusal refuse(const Roster& next, bool checked) const {
-        const auto refused = this->refuse_for_table(next, checked, kind);
+        auto refused = this->refuse_for_table(next, checked, kind);
+        if (!refused && checked) refused = detail::refuse_alike_ids(this->hasher(), next);
         return refused ? refused : this->refuse_zones(next);
     }
 

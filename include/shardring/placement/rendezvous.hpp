@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardring/core/editable.hpp"
+#include "shardring/core/hash_space.hpp"
 #include "shardring/placement/parts/bid_lanes.hpp"
 #include "shardring/placement/parts/hash_lookup.hpp"
 #include "shardring/placement/parts/replicas.hpp"
@@ -85,8 +86,9 @@ private:
         return bids_.best(key_hash, counts).node;
     }
 
-    [[nodiscard]] static detail::Refusal refuse(const Roster& next, bool /*checked*/) {
-        return detail::refuse_positions(next, kind);
+    [[nodiscard]] detail::Refusal refuse(const Roster& next, bool checked) const {
+        const auto refused = detail::refuse_positions(next, kind);
+        return refused || !checked ? refused : detail::refuse_alike_ids(this->hasher(), next);
     }
 
     void adopt(const Membership<Node>& members) {

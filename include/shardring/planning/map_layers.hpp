@@ -95,6 +95,15 @@ template <class Arcs>
     }
 }
 
+template <class Arcs>
+[[nodiscard]] std::uint64_t last_hash_of([[maybe_unused]] const Arcs& arcs) {
+    if constexpr (HasArcs<Arcs>) {
+        return ~typename Arcs::hash_type{0};
+    } else {
+        return arcs.last_hash();
+    }
+}
+
 template <class Arcs, class Node>
 std::span<const Node*> replicas_at(const Arcs& arcs, std::uint64_t hash, std::span<const Node*> out,
                                    std::optional<Spread> spread) {

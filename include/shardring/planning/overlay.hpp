@@ -113,8 +113,7 @@ private:
         }
         if constexpr (Possible<decltype(arcs_of(*a))> && Possible<decltype(arcs_of(*b))>) {
             if (arcs_of(*a) != nullptr && arcs_of(*b) != nullptr)
-                return signature_of(*a) == signature_of(*b) ? arcs(*arcs_of(*a), *arcs_of(*b))
-                                                            : Overlay::different_hashers;
+                return arcs(*arcs_of(*a), *arcs_of(*b), signature_of(*a) == signature_of(*b));
         }
         return Overlay::unrelated;
     }
@@ -137,11 +136,15 @@ private:
     }
 
     template <class A, class B>
-    Overlay arcs(const A& a, const B& b) {
+    Overlay arcs(const A& a, const B& b, bool same_hashes) {
+        const std::uint64_t last_hash = last_hash_of(a);
+        // A map without nodes places no key, whatever its hasher.
+        if (!same_hashes &&
+            (last_hash != last_hash_of(b) || (!a.nodes().empty() && !b.nodes().empty())))
+            return Overlay::different_hashers;
         const std::vector<NodeIndex> renamed = a.roster().indexes_in(b.roster());
-        std::uint64_t last_hash = ~typename A::hash_type{0};
-        if constexpr (!HasArcs<A>) last_hash = a.last_hash();
-        const std::uint64_t highest_hash = highest_hash_of(a);
+        const std::uint64_t highest_hash =
+            a.nodes().empty() ? highest_hash_of(b) : highest_hash_of(a);
         for_each_common_arc(
             a.arcs(), b.arcs(), last_hash,
             [&](std::uint64_t first, std::uint64_t last, NodeIndex from, NodeIndex to) {
