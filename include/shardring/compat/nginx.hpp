@@ -8,6 +8,7 @@
 #include "shardring/compat/parts/ketama.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/core/crc32.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring::compat {
 

@@ -12,6 +12,7 @@
 #include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/core/hash_tag.hpp"
 #include "shardring/placement/parts/slotted.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring::compat {
 

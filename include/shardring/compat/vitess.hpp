@@ -13,6 +13,7 @@
 #include "shardring/compat/parts/builder.hpp"
 #include "shardring/compat/parts/des.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring {
 namespace compat {

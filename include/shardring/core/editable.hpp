@@ -27,45 +27,15 @@ struct MembershipChange {
     }
 };
 
-namespace detail {
-
-/// A new list, since a node need not be assignable.
-template <class Node>
-[[nodiscard]] std::vector<Member<Node>> without(std::vector<Member<Node>> members,
-                                                NodeIndex index) {
-    std::vector<Member<Node>> rest;
-    rest.reserve(members.size());
-    for (Member<Node>& member : members) {
-        if (&member != &members[index]) rest.push_back(std::move(member));
-    }
-    return rest;
-}
-
-template <class Node>
-[[nodiscard]] std::vector<Member<Node>> with_weight(std::vector<Member<Node>> members,
-                                                    NodeIndex index, double weight) {
-    if (!members[index].options.positions.empty() && weight != 0 &&
-        members[index].options.weight != 0) {
-        fail(ErrorCode::unsupported, "node ", quote(shardring::node_id(members[index].node)),
-             " has explicit positions, so a weight cannot change what it owns");
-    }
-    members[index].options.weight = weight;
-    return members;
-}
-
-}  // namespace detail
-
-/// Joins, leaves and other changes of membership. Each makes the next member list. Unless
+/// Joins, leaves and other changes of membership. Each makes the next `Membership`. Unless
 /// `Derived::refuse` has a reason against it, `Derived::adopt` takes all of it.
 template <class Derived, ShardNode Node, NodeOrder Order>
 class Editable {
 public:
     void add(Member<Node> member) {
-        if (self().contains(member.node))
-            detail::refuse_known_node(shardring::node_id(member.node));
-        std::vector<Member<Node>> list = self().members();
-        list.push_back(std::move(member));
-        commit(std::move(list));
+        Change change{{.keeps = true}};
+        change.list(member);
+        apply(change);
     }
 
     template <NodeValue<Node> T>
@@ -80,22 +50,23 @@ public:
 
     template <NodeName<Node> Name>
     void remove(const Name& name) {
-        commit(detail::without(self().members(), self().index_of(name)));
+        Change change{{.keeps = true, .dropped = self().index_of(name)}};
+        apply(change);
     }
 
     template <NodeName<Node> Name>
     void set_weight(const Name& name, double weight) {
-        commit(detail::with_weight(self().members(), self().index_of(name), weight));
+        const NodeIndex node = self().index_of(name);
+        Member<Node> member = self().member_at(node);
+        detail::reweigh(self().roster()[node].id, member.options, weight);
+        Change change{{.keeps = true, .dropped = node}};
+        change.list(member);
+        apply(change);
     }
 
     /// Swaps in a node for the one with the same id. No key moves.
     void replace(Node node) {
-        const NodeIndex index = self().index_of(node);
-        std::vector<Member<Node>> list;
-        for (Member<Node>& member : self().members())
-            list.emplace_back(std::move(list.size() == index ? node : member.node),
-                              std::move(member.options));
-        self().set_membership(Membership<Node>(std::move(list), Order));
+        self().set_membership(today().with_node(self().index_of(node), node));
     }
 
     /// Makes this the whole list, in one step. A node with explicit positions keeps them unless
@@ -103,7 +74,7 @@ public:
     template <MemberRange<Node> Range = std::initializer_list<Member<Node>>>
     MembershipChange<Node> set_members(Range&& members, Bare bare = Bare::refuse) {
         Membership<Node> next;
-        detail::raise_any(vet_whole(detail::collect_members<Node>(members), bare, next));
+        detail::raise_any(vet_whole(members, bare, next));
         MembershipChange<Node> change = compare(self(), next);
         self().adopt(next);
         return change;
@@ -113,47 +84,60 @@ public:
     template <MemberRange<Node> Range = std::initializer_list<Member<Node>>>
     [[nodiscard]] std::optional<Error> check_members(Range&& members,
                                                      Bare bare = Bare::refuse) const {
-        std::vector<Member<Node>> list;
-        if (auto refused = detail::try_collect(members, list)) return refused;
         Membership<Node> next;
-        return vet_whole(std::move(list), bare, next);
+        return vet_whole(members, bare, next);
     }
 
     /// Removes every node.
-    void clear() { commit({}); }
+    void clear() {
+        Change change;
+        apply(change);
+    }
 
 protected:
-    void commit(std::vector<Member<Node>> list) {
-        Membership<Node> next;
-        detail::raise_any(vet(std::move(list), next));
-        self().adopt(next);
+    /// Makes this the whole list, as it is given.
+    template <MemberRange<Node> Range>
+    void commit(Range&& members) {
+        Change change;
+        detail::raise_any(change.list_all(members));
+        apply(change);
     }
 
 private:
+    using Change = detail::MemberChange<Node>;
+
     Derived& self() noexcept { return static_cast<Derived&>(*this); }
     [[nodiscard]] const Derived& self() const noexcept {
         return static_cast<const Derived&>(*this);
     }
+    [[nodiscard]] const Membership<Node>& today() const noexcept { return self(); }
 
-    [[nodiscard]] detail::Refusal vet_whole(std::vector<Member<Node>> list, Bare bare,
-                                            Membership<Node>& next) const {
-        if (auto refused = detail::refuse_emptying(list.size(), self().size())) return refused;
-        for (Member<Node>& member : list) {
-            if (auto refused = detail::inherit(self().roster(), shardring::node_id(member.node),
-                                               bare, member.options))
-                return refused;
-        }
-        return vet(std::move(list), next);
+    void apply(Change& change) {
+        Membership<Node> next;
+        detail::raise_any(vet(change, next));
+        self().adopt(next);
     }
 
-    [[nodiscard]] detail::Refusal vet(std::vector<Member<Node>> list,
-                                      Membership<Node>& next) const {
+    template <MemberRange<Node> Range>
+    [[nodiscard]] detail::Refusal vet_whole(Range& members, Bare bare,
+                                            Membership<Node>& next) const {
+        Change change;
+        if (auto refused = change.list_all(members)) return refused;
+        if (auto refused = detail::refuse_emptying(change.listed.size(), self().size()))
+            return refused;
+        for (auto& listed : change.listed) {
+            if (auto refused = detail::inherit(self().roster(), listed.id, bare, listed.options))
+                return refused;
+        }
+        return vet(change, next);
+    }
+
+    [[nodiscard]] detail::Refusal vet(Change& change, Membership<Node>& next) const {
         bool checked = false;
-        for (const Member<Node>& member : list)
-            checked = checked || member.options.origin != MemberOrigin::unchecked;
-        detail::Refusal refused = detail::read_list(std::move(list), Order, next);
-        if (!refused && checked) refused = detail::refuse_new_ids(self().roster(), next.roster());
-        return refused ? refused : self().refuse(next.roster(), checked);
+        if (auto refused = today().changed(change, Order, next, checked)) return refused;
+        if (auto refused = detail::refuse_list(self().roster(), next.roster(), checked))
+            return refused;
+        return self().refuse(next.roster(), checked);
     }
 
     static MembershipChange<Node> compare(const Membership<Node>& before,

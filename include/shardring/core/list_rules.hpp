@@ -99,40 +99,18 @@ namespace detail {
         "the list is empty, and would leave no node to own a key; call clear() if you mean that");
 }
 
-/// Takes a list in. A repeated entry counts once, unless the nodes are numbered in their order.
-template <ShardNode Node>
-[[nodiscard]] Refusal read_list(std::vector<Member<Node>> list, NodeOrder order,
-                                Membership<Node>& result) {
-    std::vector<Roster::Entry> entries(list.size());
-    for (std::size_t i = 0; i < list.size(); ++i) {
-        std::string id = shardring::node_id(list[i].node);
-        if (Refusal refused = Roster::refuse_entry(id, list[i].options)) return refused;
-        entries[i] = Roster::make_entry(std::move(id), list[i].options);
-    }
-    const std::vector<NodeIndex> first = Roster::first_mentions(entries);
-    for (std::size_t i = 0; i < list.size(); ++i) {
-        if (first[i] != i && order == NodeOrder::as_given)
-            return refusal(ErrorCode::duplicate_node, "node ", quote(entries[i].id),
-                           " is listed twice, and this scheme numbers its nodes; if a repeat "
-                           "stands for weight, make the places in the list the nodes");
-        // Without ==, two values with one id may differ in an address.
-        bool same = false;
-        if constexpr (std::equality_comparable<Node>)
-            same = first[i] != i && list[i].options.origin != MemberOrigin::unchecked &&
-                   entries[i] == entries[first[i]] && list[i].node == list[first[i]].node;
-        if (first[i] != i && !same)
-            return refusal(ErrorCode::duplicate_node, "node ", quote(entries[i].id),
-                           " is listed twice, and not known to be the same both times");
-    }
-    std::vector<Member<Node>> distinct;
-    distinct.reserve(list.size());
-    for (std::size_t i = 0; i < list.size(); ++i) {
-        if (first[i] == i) distinct.push_back(std::move(list[i]));
-    }
-    result = Membership<Node>(std::move(distinct), order);
-    if (!result.empty() && result.roster().total_weight() == 0)
+[[nodiscard]] inline Refusal refuse_list(const Roster& today, const Roster& next, bool checked) {
+    if (next.size() > 0 && next.total_weight() == 0)
         return refusal(ErrorCode::bad_weight, "every node has weight 0, so none would own a key");
-    return {};
+    return checked ? refuse_new_ids(today, next) : Refusal();
+}
+
+/// Gives a node's options another weight.
+inline void reweigh(std::string_view id, MemberOptions& options, double weight) {
+    if (!options.positions.empty() && weight != 0 && options.weight != 0)
+        fail(ErrorCode::unsupported, "node ", quote(id),
+             " has explicit positions, so a weight cannot change what it owns");
+    options.weight = weight;
 }
 
 }  // namespace detail

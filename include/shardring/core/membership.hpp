@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -8,7 +9,7 @@
 
 #include "shardring/core/limits.hpp"
 #include "shardring/core/node.hpp"
-#include "shardring/core/roster.hpp"
+#include "shardring/core/roster_change.hpp"
 #include "shardring/util/lifetime.hpp"
 #include "shardring/util/shared_array.hpp"
 
@@ -16,27 +17,47 @@ namespace shardring {
 
 namespace detail {
 
-template <ShardNode Node, MemberRange<Node> Range>
-[[nodiscard]] Refusal try_collect(Range&& range, std::vector<Member<Node>>& members) {
-    const auto too_many = [](std::size_t count) {
-        return refusal(ErrorCode::limit_exceeded, count, " nodes are past the limit of ",
-                       limits::nodes);
-    };
+/// Gives each member of `range` to `take`, until there is one too many, or a null one.
+template <ShardNode Node, MemberRange<Node> Range, std::invocable<Member<Node>&> Take>
+[[nodiscard]] Refusal take_members(Range&& range, const Take& take) {
     if constexpr (std::ranges::sized_range<Range>) {
         const auto count = static_cast<std::size_t>(std::ranges::size(range));
-        if (count > limits::nodes) return too_many(count);
-        members.reserve(count);
+        if (count > limits::nodes) return refuse_node_count(count);
     }
-    for (auto&& member : range) {
-        if (members.size() == limits::nodes) return too_many(members.size() + 1);
-        members.push_back(Member<Node>(member));
+    std::size_t taken = 0;
+    for (auto&& given : range) {
+        if (++taken > limits::nodes) return refuse_node_count(taken);
+        Member<Node> member(given);
         if constexpr (requires { typename Node::weak_type; }) {
-            if (!members.back().node)
+            if (!member.node)
                 return refusal(ErrorCode::empty_id, "a null shared_ptr is not a node");
         }
+        take(member);
     }
     return {};
 }
+
+template <ShardNode Node, MemberRange<Node> Range>
+[[nodiscard]] Refusal try_collect(Range&& range, std::vector<Member<Node>>& members) {
+    return take_members<Node>(range,
+                              [&](Member<Node>& member) { members.push_back(std::move(member)); });
+}
+
+/// A `RosterChange`, with the nodes that it lists.
+template <ShardNode Node>
+struct MemberChange : RosterChange {
+    template <MemberRange<Node> Range>
+    [[nodiscard]] Refusal list_all(Range&& range) {
+        return take_members<Node>(range, [this](Member<Node>& member) { list(member); });
+    }
+
+    void list(Member<Node>& member) {
+        listed.push_back({shardring::node_id(member.node), std::move(member.options)});
+        nodes.push_back(std::move(member.node));
+    }
+
+    std::vector<Node> nodes{};
+};
 
 template <ShardNode Node, MemberRange<Node> Range>
 [[nodiscard]] std::vector<Member<Node>> collect_members(Range&& range) {
@@ -68,19 +89,11 @@ public:
 
     Membership() = default;
 
-    Membership(std::vector<Member<Node>> members, NodeOrder order) {
-        detail::check_limit(members.size(), limits::nodes, "nodes");
-        std::vector<Roster::Entry> entries(members.size());
-        for (std::size_t i = 0; i < members.size(); ++i) {
-            entries[i] = Roster::make_entry(shardring::node_id(members[i].node),
-                                            std::move(members[i].options));
-        }
-        std::vector<NodeIndex> given;
-        roster_ = Roster(std::move(entries), order, given);
-        std::vector<Node> ordered;
-        ordered.reserve(members.size());
-        for (const NodeIndex index : given) ordered.push_back(std::move(members[index].node));
-        nodes_ = detail::SharedArray<Node>(std::move(ordered));
+    Membership(const std::vector<Member<Node>>& members, NodeOrder order) {
+        detail::MemberChange<Node> change;
+        detail::raise_any(change.list_all(members));
+        bool checked = false;
+        detail::raise_any(Membership().changed(change, order, *this, checked));
     }
 
     [[nodiscard]] std::span<const Node> nodes() const noexcept SHARDRING_LIFETIMEBOUND {
@@ -146,6 +159,44 @@ protected:
     }
 
 private:
+    template <class, ShardNode, NodeOrder>
+    friend class Editable;
+
+    /// Uses `change` up. `checked` is that of `NextRoster`.
+    [[nodiscard]] detail::Refusal changed(detail::MemberChange<Node>& change, NodeOrder order,
+                                          Membership& next, bool& checked) const {
+        // Without ==, two values with one id may differ in an address.
+        const auto same_node = [&]([[maybe_unused]] std::size_t a, [[maybe_unused]] std::size_t b) {
+            if constexpr (std::equality_comparable<Node>) {
+                return change.nodes[a] == change.nodes[b];
+            } else {
+                return false;
+            }
+        };
+        detail::NextRoster made;
+        detail::RosterChange& plain = change;
+        if (auto refused = detail::next_roster(roster_, std::move(plain), order, same_node, made))
+            return refused;
+        std::vector<Node> ordered;
+        ordered.reserve(made.sources.size());
+        for (const NodeIndex source : made.sources)
+            ordered.push_back(source < size() ? Node(nodes_[source])
+                                              : std::move(change.nodes[source - size()]));
+        next.nodes_ = detail::SharedArray<Node>(std::move(ordered));
+        next.roster_ = made.roster;
+        checked = made.checked;
+        return {};
+    }
+
+    [[nodiscard]] Membership with_node(NodeIndex index, const Node& node) const {
+        std::vector<Node> values;
+        values.reserve(size());
+        for (const Node& old : nodes_) values.push_back(values.size() == index ? node : old);
+        Membership next = *this;
+        next.nodes_ = detail::SharedArray<Node>(std::move(values));
+        return next;
+    }
+
     detail::SharedArray<Node> nodes_;
     Roster roster_;
 };

@@ -13,7 +13,6 @@
 
 #include "shardring/core/error.hpp"
 #include "shardring/core/fingerprint.hpp"
-#include "shardring/core/node.hpp"
 #include "shardring/core/weight.hpp"
 
 namespace shardring {
@@ -30,8 +29,13 @@ namespace detail {
     fail(ErrorCode::unknown_node, "node ", quote(id), " is not a member");
 }
 
-[[noreturn]] inline void refuse_known_node(std::string_view id) {
-    fail(ErrorCode::duplicate_node, "node ", quote(id), " is already a member");
+[[nodiscard]] inline Refusal known_node(std::string_view id) {
+    return refusal(ErrorCode::duplicate_node, "node ", quote(id), " is already a member");
+}
+
+[[nodiscard]] inline Refusal refuse_node_count(std::size_t count) {
+    return refusal(ErrorCode::limit_exceeded, count, " nodes are past the limit of ",
+                   limits::nodes);
 }
 
 }  // namespace detail
@@ -47,32 +51,26 @@ public:
         friend bool operator==(const Entry&, const Entry&) = default;
     };
 
-    [[nodiscard]] static detail::Refusal refuse_entry(const std::string& id,
-                                                      const MemberOptions& options) {
-        if (id.empty()) return detail::refusal(ErrorCode::empty_id, "a node's id is empty");
-        if (detail::to_millionths(options.weight)) return {};
-        return detail::refusal(ErrorCode::bad_weight, "node ", detail::quote(id), " has weight ",
-                               options.weight, "; a weight must be from 0 to ", limits::weight);
-    }
-
-    [[nodiscard]] static Entry make_entry(std::string id, MemberOptions options) {
-        detail::raise_any(refuse_entry(id, options));
-        std::sort(options.positions.begin(), options.positions.end());
-        return {std::move(id), detail::to_millionths(options.weight).value_or(0),
-                std::move(options.zone), std::move(options.positions)};
-    }
-
-    /// For each entry, the place of the first with its id.
-    [[nodiscard]] static std::vector<NodeIndex> first_mentions(std::span<const Entry> entries) {
-        const std::vector<NodeIndex> by_id = sorted_by(entries, &Entry::id);
-        std::vector<NodeIndex> first(entries.size());
-        for (std::size_t start = 0, end = 0; start < by_id.size();) {
-            NodeIndex earliest = no_node;
-            for (; end < by_id.size() && entries[by_id[end]].id == entries[by_id[start]].id; ++end)
-                earliest = std::min(earliest, by_id[end]);
-            for (; start < end; ++start) first[by_id[start]] = earliest;
+    /// Places in `entries`, ordered by one field, and then as they come.
+    [[nodiscard]] static std::vector<NodeIndex> sorted_by(std::span<const Entry> entries,
+                                                          std::string Entry::*field) {
+        std::vector<NodeIndex> indexes(entries.size());
+        std::iota(indexes.begin(), indexes.end(), NodeIndex{0});
+        const auto less = [&](NodeIndex a, NodeIndex b) {
+            const int order = (entries[a].*field).compare(entries[b].*field);
+            return order != 0 ? order < 0 : a < b;
+        };
+        // An edit leaves the list sorted, or sorted but for one node at its end.
+        const auto rest = std::is_sorted_until(indexes.begin(), indexes.end(), less);
+        if (indexes.end() - rest > 1) {
+            std::sort(indexes.begin(), indexes.end(), less);
+        } else if (rest != indexes.end()) {
+            const NodeIndex last = *rest;
+            const auto place = std::upper_bound(indexes.begin(), rest, last, less);
+            std::copy_backward(place, rest, indexes.end());
+            *place = last;
         }
-        return first;
+        return indexes;
     }
 
     Roster() = default;
@@ -81,27 +79,18 @@ public:
     Roster& operator=(const Roster&) noexcept = default;
     ~Roster() = default;
 
-    /// `given` receives, for each entry of the roster, its index in `entries`.
-    Roster(std::vector<Entry> entries, NodeOrder order, std::vector<NodeIndex>& given) {
-        std::vector<NodeIndex> by_id = sorted_by(entries, &Entry::id);
-        for (std::size_t i = 1; i < by_id.size(); ++i) {
-            if (entries[by_id[i]].id == entries[by_id[i - 1]].id)
-                detail::refuse_known_node(entries[by_id[i]].id);
+    /// The ids must be distinct, and `by_id` their places in the order of the ids.
+    Roster(std::vector<Entry> entries, std::vector<NodeIndex> by_id)
+        : tables_(std::make_shared<const Tables>(std::move(entries), std::move(by_id))),
+          entries_(tables_->entries),
+          by_id_(tables_->by_id),
+          zone_of_(tables_->zone_of),
+          zones_larger_than_(tables_->zones_larger_than),
+          zone_count_(tables_->zone_count) {
+        for (const Entry& entry : entries_) {
+            total_weight_ += entry.weight;
+            weighted_size_ += entry.weight != 0 ? 1U : 0U;
         }
-        given = in_order(entries.size());
-        if (order == NodeOrder::by_id) given.swap(by_id);
-        std::vector<Entry> ordered(entries.size());
-        for (std::size_t i = 0; i < entries.size(); ++i) {
-            ordered[i] = std::move(entries[given[i]]);
-            total_weight_ += ordered[i].weight;
-            weighted_size_ += ordered[i].weight != 0 ? 1U : 0U;
-        }
-        tables_ = std::make_shared<const Tables>(std::move(ordered), std::move(by_id));
-        entries_ = tables_->entries;
-        by_id_ = tables_->by_id;
-        zone_of_ = tables_->zone_of;
-        zones_larger_than_ = tables_->zones_larger_than;
-        zone_count_ = tables_->zone_count;
     }
 
     [[nodiscard]] NodeIndex size() const noexcept {
@@ -122,8 +111,8 @@ public:
         for (const Entry& entry : entries_) {
             if (entry.weight != 0) kept.push_back(entry);
         }
-        std::vector<NodeIndex> given;
-        return {std::move(kept), NodeOrder::as_given, given};
+        std::vector<NodeIndex> by_id = sorted_by(kept, &Entry::id);
+        return {std::move(kept), std::move(by_id)};
     }
 
     /// `no_node` when absent.
@@ -183,31 +172,6 @@ public:
     }
 
 private:
-    static std::vector<NodeIndex> in_order(std::size_t count) {
-        std::vector<NodeIndex> indexes(count);
-        std::iota(indexes.begin(), indexes.end(), NodeIndex{0});
-        return indexes;
-    }
-
-    static std::vector<NodeIndex> sorted_by(std::span<const Entry> entries,
-                                            std::string Entry::*field) {
-        std::vector<NodeIndex> indexes = in_order(entries.size());
-        const auto less = [&](NodeIndex a, NodeIndex b) {
-            return entries[a].*field < entries[b].*field;
-        };
-        // An edit leaves the list sorted, or sorted but for one node at its end.
-        const auto rest = std::is_sorted_until(indexes.begin(), indexes.end(), less);
-        if (indexes.end() - rest > 1) {
-            std::sort(indexes.begin(), indexes.end(), less);
-        } else if (rest != indexes.end()) {
-            const NodeIndex last = *rest;
-            const auto place = std::upper_bound(indexes.begin(), rest, last, less);
-            std::copy_backward(place, rest, indexes.end());
-            *place = last;
-        }
-        return indexes;
-    }
-
     struct Tables {
         Tables(std::vector<Entry> ordered, std::vector<NodeIndex> ordered_by_id)
             : entries(std::move(ordered)),

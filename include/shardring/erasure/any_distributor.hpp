@@ -142,7 +142,8 @@ public:
     void clear() { commit({}); }
 
     void add(Member<Node> member) {
-        if (contains(member.node)) detail::refuse_known_node(shardring::node_id(member.node));
+        if (contains(member.node))
+            detail::raise_any(detail::known_node(shardring::node_id(member.node)));
         std::vector<Member<Node>> list = members();
         list.push_back(std::move(member));
         commit(list);
@@ -160,12 +161,22 @@ public:
 
     template <NodeName<Node> Name>
     void remove(const Name& name) {
-        commit(detail::without(members(), index_of(name)));
+        const NodeIndex dropped = index_of(name);
+        // A new list, since a node need not be assignable.
+        std::vector<Member<Node>> rest;
+        NodeIndex place = 0;
+        for (Member<Node>& member : members()) {
+            if (place++ != dropped) rest.push_back(std::move(member));
+        }
+        commit(rest);
     }
 
     template <NodeName<Node> Name>
     void set_weight(const Name& name, double weight) {
-        commit(detail::with_weight(members(), index_of(name), weight));
+        std::vector<Member<Node>> list = members();
+        Member<Node>& member = list[index_of(name)];
+        detail::reweigh(shardring::node_id(member.node), member.options, weight);
+        commit(list);
     }
 
     /// The distributor inside if it is a `D`, else nullptr. Across shared libraries, a

@@ -22,6 +22,7 @@
 #include "shardring/migration/postgres/shard.hpp"
 #include "shardring/migration/postgres/survey.hpp"
 #include "shardring/migration/storage_extras.hpp"
+#include "shardring/util/parse.hpp"
 
 // Needs libpq.
 namespace shardring {

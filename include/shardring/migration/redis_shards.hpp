@@ -19,6 +19,7 @@
 #include "shardring/migration/redis/server.hpp"
 #include "shardring/migration/redis/shard.hpp"
 #include "shardring/migration/storage_extras.hpp"
+#include "shardring/util/parse.hpp"
 
 // Needs hiredis.
 namespace shardring {

@@ -65,7 +65,7 @@ public:
     template <MemberRange<Node> Range>
         requires(!has_fallback)
     explicit Directory(Range&& members) : Directory() {
-        this->commit(detail::collect_members<Node>(members));
+        this->commit(members);
     }
 
     template <LooksUp<Key> T = Key>

@@ -45,7 +45,7 @@ public:
     template <MemberRange<Node> Range>
     explicit Maglev(Range&& members, MaglevOptions options = {}, const Hasher& hasher = {})
         : Maglev(options, hasher) {
-        this->commit(detail::collect_members<Node>(members));
+        this->commit(members);
     }
 
     [[nodiscard]] MaglevOptions options() const noexcept { return {this->partition_count()}; }

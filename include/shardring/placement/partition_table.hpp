@@ -59,7 +59,7 @@ public:
     explicit PartitionTable(Range&& members, PartitionTableOptions options = {},
                             const Hasher& hasher = {})
         : PartitionTable(options, hasher) {
-        this->commit(detail::collect_members<Node>(members));
+        this->commit(members);
     }
 
     [[nodiscard]] PartitionTableOptions options() const noexcept {

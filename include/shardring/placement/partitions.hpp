@@ -53,7 +53,7 @@ public:
     explicit Partitions(Range&& members, PartitionsOptions options = {}, const Hasher& hasher = {})
         : Slotted<Node, Hasher>(hasher), options_(options) {
         detail::check_table_size(options.count, options.replicas);
-        this->commit(detail::collect_members<Node>(members));
+        this->commit(members);
     }
 
     [[nodiscard]] PartitionsOptions options() const noexcept { return options_; }
@@ -76,16 +76,16 @@ private:
 
     void adopt(const Membership<Node>& members) {
         const Roster runners = members.roster().weighted();
-        std::vector<std::uint64_t> seeds;
+        std::vector<hash_type> seeds;
         seeds.reserve(runners.size());
         for (const Roster::Entry& entry : runners) seeds.push_back(this->hash(entry.id));
         const std::size_t count = options_.count;
         const auto depth = std::min(static_cast<std::uint32_t>(options_.replicas), runners.size());
         std::vector<NodeIndex> holders =
-            depth == 0
-                ? std::vector<NodeIndex>(count, no_node)
-                : detail::PartitionRace::run(runners, seeds, static_cast<std::uint32_t>(count),
-                                             depth, options_.spread.value_or(Spread::nodes));
+            depth == 0 ? std::vector<NodeIndex>(count, no_node)
+                       : detail::PartitionRace<hash_type>::run(
+                             runners, seeds, static_cast<std::uint32_t>(count), depth,
+                             options_.spread.value_or(Spread::nodes));
         detail::renumber(holders, runners, members.roster());
         this->set_slots(members, holders, std::max(depth, 1U));
     }

@@ -77,7 +77,7 @@ public:
             named.emplace(shardring::node_id(start.owner.node), &start.owner);
         std::vector<Member<Node>> members;
         for (const auto& entry : named) members.push_back(*entry.second);
-        this->commit(std::move(members));
+        this->commit(members);
         chunks_.set_owner(0, this->index_of(first.node));
         for (const Start& start : starts)
             chunks_.push_back(start.bound, this->index_of(start.owner.node));

@@ -36,7 +36,7 @@ public:
 
     template <MemberRange<Node> Range>
     explicit Rendezvous(Range&& members, const Hasher& hasher = {}) : Rendezvous(hasher) {
-        this->commit(detail::collect_members<Node>(members));
+        this->commit(members);
     }
 
     [[nodiscard]] NodeIndex owner_index(hash_type key_hash) const noexcept {

@@ -18,7 +18,7 @@ namespace shardring {
 
 struct RingOptions {
     /// Points of a node of weight 1. Shares deviate by about 1 / sqrt(vnodes); a point costs
-    /// about 24 bytes.
+    /// about 20 bytes.
     std::size_t vnodes = 160;
 };
 
@@ -63,7 +63,7 @@ public:
     template <MemberRange<Node> Range>
     explicit Ring(Range&& list, RingOptions options = {}, const Hasher& key_hasher = {})
         : Ring(options, key_hasher) {
-        this->commit(detail::collect_members<Node>(list));
+        this->commit(list);
     }
 
     // Lookups. None of them locks or writes.

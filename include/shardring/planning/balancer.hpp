@@ -71,16 +71,16 @@ void for_each_chunk_in(const RangeMap<Key, Node>& map, const KeyRange<Key>& rang
 }
 
 template <class Key, class Node>
-[[nodiscard]] ChunkPool make_pool(const RangeMap<Key, Node>& map,
-                                  std::span<const std::uint64_t> chunk_bytes,
-                                  const BalanceOptions<Key, Node>& options) {
+[[nodiscard]] ChunkPool<std::uint64_t> make_pool(const RangeMap<Key, Node>& map,
+                                                 std::span<const std::uint64_t> chunk_bytes,
+                                                 const BalanceOptions<Key, Node>& options) {
     const auto& roster = map.roster();
     std::map<std::string_view, std::uint32_t> zone_numbers;
     for (NodeIndex node = 0; node < roster.size(); ++node)
         zone_numbers[roster[node].zone] = roster.zone_of(node);
-    zone_numbers[{}] = ChunkPool::any_zone;
+    zone_numbers[{}] = ChunkPool<std::uint64_t>::any_zone;
 
-    std::vector<ChunkPool::Piece> pieces;
+    std::vector<ChunkPool<std::uint64_t>::Piece> pieces;
     std::uint64_t total = 0;
     for (std::size_t chunk = 0; chunk < chunk_bytes.size(); ++chunk) {
         if (chunk_bytes[chunk] > std::numeric_limits<std::uint64_t>::max() - total)
@@ -100,8 +100,8 @@ template <class Key, class Node>
     std::vector<bool> leaving(roster.size());
     for (const Node& node : options.leaving) leaving[map.index_of(node)] = true;
 
-    ChunkPool pool(roster, std::move(pieces), std::move(leaving), options.budget);
-    if (!options.leaving.empty() && !pool.has_node_in(ChunkPool::any_zone))
+    ChunkPool<std::uint64_t> pool(roster, std::move(pieces), std::move(leaving), options.budget);
+    if (!options.leaving.empty() && !pool.has_node_in(ChunkPool<std::uint64_t>::any_zone))
         fail(ErrorCode::no_nodes, "every node is leaving");
     for (const ZoneRange<Key>& pinned : map.zone_ranges()) {
         if (!pool.has_node_in(zone_numbers[pinned.zone]))

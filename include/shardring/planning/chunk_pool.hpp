@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -17,12 +18,13 @@ namespace shardring::detail {
 
 /// The balancer's model, free of key and node types: chunks of known size on weighted nodes.
 /// Evening out only makes moves that lower the sum of bytes^2 / weight, so it cannot oscillate.
+template <std::unsigned_integral Size>
 class ChunkPool {
 public:
     static constexpr std::uint32_t any_zone = 0xffffffff;
 
     struct Piece {
-        std::uint64_t bytes;
+        Size bytes;
         /// Where it is, or will be once a running move ends.
         NodeIndex home;
         std::uint32_t zone;
@@ -30,7 +32,7 @@ public:
     };
 
     ChunkPool(const Roster& roster, std::vector<Piece> pieces, std::vector<bool> leaving,
-              std::uint64_t budget)
+              Size budget)
         : roster_(roster),
           pieces_(std::move(pieces)),
           leaving_(std::move(leaving)),
@@ -86,7 +88,7 @@ public:
     }
 
     /// Until no node can give a chunk to one that is more than `threshold` below it.
-    void even_out(std::uint64_t threshold) {
+    void even_out(Size threshold) {
         if (budget_ran_out_) return;  // what is left of it is for the urgent moves
         // A node that has nothing to give is passed over until the next sweep.
         for (bool moved = true; std::exchange(moved, false);) {
@@ -103,7 +105,7 @@ public:
     }
 
 private:
-    using ChunksBySize = SortedList<std::pair<std::uint64_t, std::size_t>>;
+    using ChunksBySize = SortedList<std::pair<Size, std::size_t>>;
 
     /// The nodes that stay, in one zone or in all.
     struct Group {
@@ -188,7 +190,7 @@ private:
                       static_cast<double>(budget_), 0x1p63});
         const auto* chosen = smallest;
         if (wanted >= static_cast<double>(smallest->first))
-            chosen = &chunks.last_below({static_cast<std::uint64_t>(wanted) + 1, 0});
+            chosen = &chunks.last_below({static_cast<Size>(wanted) + 1, 0});
         // The margin keeps rounding from passing a tie off as progress.
         const double half = static_cast<double>(chosen->first) / 2;
         const bool helps =
@@ -221,10 +223,10 @@ private:
     const Roster& roster_;
     std::vector<Piece> pieces_;
     std::vector<bool> leaving_;
-    std::uint64_t budget_;
+    Size budget_;
     bool budget_ran_out_ = false;
     std::vector<NodeIndex> owners_;
-    std::vector<std::uint64_t> bytes_;
+    std::vector<Size> bytes_;
     /// Bytes over weight, as listed in the groups.
     std::vector<double> levels_;
     /// For each node, by size: its pinned chunks, and its free ones.

@@ -44,6 +44,7 @@ struct LossReport {
 namespace detail {
 
 /// Nodes that fail together, and where their load goes then. Nodes are given by their numbers.
+template <ShardNode Node>
 struct FailureGroups {
     void add_node(const std::string& group) {
         group_of.push_back(numbers.try_emplace(group, numbers.size()).first->second);
@@ -56,7 +57,7 @@ struct FailureGroups {
 };
 
 template <ShardNode Node>
-[[nodiscard]] std::vector<Loss<Node>> rank_losses(const FailureGroups& groups,
+[[nodiscard]] std::vector<Loss<Node>> rank_losses(const FailureGroups<Node>& groups,
                                                   const std::vector<Node>& nodes,
                                                   const std::vector<double>& loads,
                                                   const std::vector<double>& fair_loads) {
@@ -110,8 +111,8 @@ template <HasNodes D, class Records, RecordKey<Records, D> KeyOf,
     number.add(map);
     std::vector<Node> nodes;
     std::vector<double> fair_loads;
-    detail::FailureGroups alone;
-    detail::FailureGroups zones;
+    detail::FailureGroups<Node> alone;
+    detail::FailureGroups<Node> zones;
     for (const Node& node : map.nodes()) {
         nodes.push_back(node);
         fair_loads.push_back(detail::weight_of(map, node));
@@ -124,7 +125,7 @@ template <HasNodes D, class Records, RecordKey<Records, D> KeyOf,
     const auto count = [&](const auto& record, const auto& key, const Node* owner) {
         if (owner == nullptr) return;
         const double size = detail::checked_size(size_of, record);
-        const auto spill = [&](detail::FailureGroups& groups) {
+        const auto spill = [&](detail::FailureGroups<Node>& groups) {
             const std::size_t lost = groups.group_of[number(owner)];
             const auto survives = [&](const Node& node) {
                 return groups.group_of[number(&node)] != lost;

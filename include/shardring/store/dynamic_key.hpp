@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "shardring/store/json/keys.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring {
 

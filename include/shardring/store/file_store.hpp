@@ -13,6 +13,7 @@
 #include "shardring/store/attempt.hpp"
 #include "shardring/store/files.hpp"
 #include "shardring/store/store.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring {
 

@@ -18,6 +18,7 @@
 
 #include "shardring/core/error.hpp"
 #include "shardring/store/per_process.hpp"
+#include "shardring/util/parse.hpp"
 
 // Needs libpq.
 namespace shardring {

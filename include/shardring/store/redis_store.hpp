@@ -11,6 +11,7 @@
 
 #include "shardring/store/redis_connection.hpp"
 #include "shardring/store/store.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring {
 

@@ -8,6 +8,7 @@
 #include "shardring/planning/text_table.hpp"
 #include "shardring/store/files.hpp"
 #include "shardring/store/json/parse.hpp"
+#include "shardring/util/parse.hpp"
 #include "shardring/util/utf8.hpp"
 
 // For programs that show maps to people, and read what people write: the same text as the

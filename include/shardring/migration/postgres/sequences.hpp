@@ -14,6 +14,7 @@
 #include "shardring/migration/postgres/catalog.hpp"
 #include "shardring/migration/postgres/id_ranges.hpp"
 #include "shardring/migration/postgres/session.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring::detail {
 

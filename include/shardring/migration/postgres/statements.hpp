@@ -10,6 +10,7 @@
 
 #include "shardring/migration/postgres/tenancy.hpp"
 #include "shardring/migration/row.hpp"
+#include "shardring/util/parse.hpp"
 
 // The SQL that reads and writes tenants' rows. A row's value is its record as text, with the
 // columns ordered by name, and its key is

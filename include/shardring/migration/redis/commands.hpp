@@ -12,6 +12,7 @@
 #include "shardring/core/limits.hpp"
 #include "shardring/migration/redis/shard.hpp"
 #include "shardring/util/function_ref.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring::detail {
 

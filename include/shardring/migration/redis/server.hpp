@@ -10,6 +10,7 @@
 
 #include "shardring/migration/storage_extras.hpp"
 #include "shardring/store/redis_connection.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring::detail {
 

@@ -13,6 +13,7 @@
 #include "shardring/migration/gate.hpp"
 #include "shardring/migration/redis/commands.hpp"
 #include "shardring/migration/redis/guard_script.hpp"
+#include "shardring/util/parse.hpp"
 
 namespace shardring::detail {
 

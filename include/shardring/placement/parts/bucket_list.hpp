@@ -28,7 +28,7 @@ public:
 
     template <MemberRange<Node> Range>
     explicit BucketList(Range&& members, const Hasher& hasher = {}) : BucketList(hasher) {
-        this->commit(detail::collect_members<Node>(members));
+        this->commit(members);
     }
 
     [[nodiscard]] NodeIndex owner_index(HashOf<Hasher> key_hash) const noexcept {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -18,12 +19,13 @@ namespace shardring::detail {
 /// Fills the table of `Partitions`. Each node claims a pseudo-random sequence of partitions, at a
 /// pace set by its weight, and the earliest claims on a partition win; docs/mapping.md has the
 /// rule. A node's claims depend on that node alone, which is why bystanders never trade keys.
+template <std::unsigned_integral Hash>
 class PartitionRace {
 public:
     /// The holders of each of `count` partitions: all the first ones, then all the second ones,
     /// and so on, `depth` times. `depth` must not exceed the nodes.
     [[nodiscard]] static std::vector<NodeIndex> run(const Roster& roster,
-                                                    std::span<const std::uint64_t> seeds,
+                                                    std::span<const Hash> seeds,
                                                     std::uint32_t count, std::uint32_t depth,
                                                     Spread spread) {
         PartitionRace race(roster, count, depth,
@@ -65,7 +67,7 @@ private:
 
     /// Fills places `start_` to `end_` of every partition with nodes of distinct groups. Time
     /// passes in windows; within one, nodes run one after another and their claims are ranked.
-    void run_round(std::span<const std::uint64_t> seeds) {
+    void run_round(std::span<const Hash> seeds) {
         std::vector<Runner> runners;
         runners.reserve(roster_.size());
         for (NodeIndex node = 0; node < roster_.size(); ++node) {

@@ -11,6 +11,7 @@
 #include "shardring/core/distributor.hpp"
 #include "shardring/core/list_rules.hpp"
 #include "shardring/store/json/document.hpp"
+#include "shardring/util/parse.hpp"
 
 // Nodes, their options and their spread, as saved maps write them.
 namespace shardring::detail {

@@ -13,6 +13,7 @@
 
 #include "shardring/store/json/parse.hpp"
 #include "shardring/util/bits.hpp"
+#include "shardring/util/parse.hpp"
 #include "shardring/util/utf8.hpp"
 
 namespace shardring {
