@@ -41,6 +41,28 @@ TEST_CASE("text ranges answer as upper_bound does, through splits and merges", "
     }
 }
 
+TEST_CASE("a ring's cells answer as lower_bound does, however full they are", "[ring]") {
+    Random random(31);
+    for (std::size_t crowd = 1; crowd < 40; ++crowd) {
+        // All in one cell, or at the two ends of the hash space; some share an offset.
+        const std::uint64_t origin =
+            crowd % 2 == 0 ? random.next() : top - (std::uint64_t{1} << 55);
+        Ring<std::size_t> ring;
+        for (std::size_t node = 0; node < crowd; ++node)
+            ring.add_at(node, {origin + (random.next() >> (random.one_in(4) ? 30 : 8))});
+        std::vector<std::uint64_t> hashes{0, top};
+        for (const std::uint64_t at : ring.positions())
+            hashes.insert(hashes.end(), {at - 1, at, at + 1, at + (random.next() >> 11)});
+        ring.for_each_owner(hashes.data(), hashes.size(), [&](std::size_t i, NodeIndex in_batch) {
+            const auto point = static_cast<std::size_t>(
+                std::ranges::lower_bound(ring.positions(), hashes[i]) - ring.positions().begin());
+            REQUIRE(ring.arcs().point_of(hashes[i]) == point % crowd);
+            REQUIRE(ring.owner_index(hashes[i]) == ring.arcs().owners()[point % crowd]);
+            REQUIRE(in_batch == ring.owner_index(hashes[i]));
+        });
+    }
+}
+
 /// How many leaders the lanes named. Each must be the one that the plain rule names.
 inline std::size_t agreed_leaders(const detail::Bids& bids, const detail::BidLanes& lanes,
                                   std::uint64_t hash) {

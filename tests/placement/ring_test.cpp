@@ -89,7 +89,7 @@ TEST_CASE("shares deviate by about 1 / sqrt(vnodes)", "[ring]") {
                WithinAbs(0.10, 0.008));
     CHECK_THAT(share_report(Ring<std::string>(nodes, {.vnodes = 200})).relative_stddev,
                WithinAbs(0.07, 0.006));
-    CHECK(Ring<std::string>(nodes).memory_bytes() <= 26U * 160'000U);
+    CHECK(Ring<std::string>(nodes).memory_bytes() <= 20U * 160'000U);
 }
 
 TEST_CASE("regular keys load the nodes as their shares say", "[ring]") {
