@@ -1,4 +1,6 @@
 // Sizes, and the questions that people ask before they choose.
+#include <cmath>
+
 #include "../support/check.hpp"
 
 namespace test::records {

@@ -1,5 +1,6 @@
 #include "output.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "../charts/line_chart.hpp"

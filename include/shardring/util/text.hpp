@@ -2,7 +2,6 @@
 
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +25,8 @@ public:
 
     /// As few digits as give the number back, and an exponent only if it is very large or small.
     explicit Digits(double number) {
-        const bool plain = number == 0 || (std::abs(number) >= 1e-4 && std::abs(number) < 1e15);
+        const double size = number < 0 ? -number : number;
+        const bool plain = number == 0 || (size >= 1e-4 && size < 1e15);
         end_at(std::to_chars(text_.data(), text_.data() + text_.size(), number,
                              plain ? std::chars_format::fixed : std::chars_format::scientific));
     }
