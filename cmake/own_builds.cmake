@@ -7,7 +7,11 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-if(SHARDRING_BUILD_TESTS OR SHARDRING_BUILD_TOOL OR SHARDRING_BUILD_BENCH)
+if(SHARDRING_BUILD_TESTS)
+  include(${CMAKE_CURRENT_LIST_DIR}/test_folders.cmake)
+endif()
+
+if(nlohmann_json IN_LIST test_needs OR SHARDRING_BUILD_TOOL OR SHARDRING_BUILD_BENCH)
   set(JSON_SystemInclude ON)
   shardring_require(nlohmann_json https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
                     d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d 3.9.1)
@@ -75,7 +79,7 @@ find_path(GOMEMCACHE_GOPATH src/github.com/bradfitz/gomemcache/memcache PATHS /u
 find_path(KAFKA_PYTHON_PATH kafka/partitioner/default.py PATHS /usr/lib/python3/dist-packages)
 # The system's own comes first, since the package is for that one.
 find_program(PYTHON3 python3 HINTS /usr/bin)
-# Where ./run test puts them.
+# Where ./run test all puts them.
 find_program(REDIS_8 redis-server PATHS ${PROJECT_SOURCE_DIR}/build/servers/redis/bin NO_DEFAULT_PATH)
 find_program(VALKEY valkey-server HINTS ${PROJECT_SOURCE_DIR}/build/servers/valkey/bin)
 if(REDIS_SERVER)
@@ -99,6 +103,15 @@ function(shardring_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE shardring_own ${arg_LINK})
+endfunction()
+
+# shardring_unit(<name> <source>... [LINK <library>...])
+# The sources as one translation unit, so that each template is compiled once.
+function(shardring_unit name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK)
+  add_library(${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC shardring_own ${arg_LINK})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 # A test that ctest lists as skipped, for want of a package.

@@ -149,7 +149,7 @@ public:
 
 private:
     [[nodiscard]] KeyType tenant_type() const {
-        return file_.tenants == ClusterFile::Tenants::integer ? integer_keys() : KeyType();
+        return file_.tenants == TenantType::integer ? integer_keys() : KeyType();
     }
 
     [[nodiscard]] DataLoss loss() const {
@@ -308,11 +308,7 @@ void cluster_command([[maybe_unused]] const std::string& name, const Arguments& 
         std::vector<PostgresTable> tables;
         for (const ClusterFile::Table& table : file.tables)
             tables.push_back({table.name, table.tenant_column, table.schema});
-        if (file.tenants == ClusterFile::Tenants::uuid)
-            return run(PostgresShards<Uuid>(file.shards, tables, file.timeout));
-        return file.tenants == ClusterFile::Tenants::integer
-                   ? run(PostgresShards<std::int64_t>(file.shards, tables, file.timeout))
-                   : run(PostgresShards<std::string>(file.shards, tables, file.timeout));
+        return run(PostgresShards<DynamicKey>(file.shards, tables, file.tenants, file.timeout));
     }
 #endif
     fail(ErrorCode::unsupported, "this shardring was built without ",

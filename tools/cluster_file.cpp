@@ -25,8 +25,8 @@ void check_url(const std::string& url) {
              "a URL holds a password; put it in PGPASSWORD or REDISCLI_AUTH instead");
 }
 
-std::string spell_tenant(ClusterFile::Tenants kind, const std::string& written) {
-    return kind == ClusterFile::Tenants::uuid ? Uuid(written).text() : written;
+std::string spell_tenant(TenantType kind, const std::string& written) {
+    return kind == TenantType::uuid ? Uuid(written).text() : written;
 }
 
 ClusterFile read_cluster_file(const std::string& path) {
@@ -59,8 +59,7 @@ ClusterFile read_cluster_file(const std::string& path) {
             view.allow_only({"store", "shards", "timeout"});
             return file;
         }
-        file.tenants =
-            static_cast<ClusterFile::Tenants>(view["tenants"].choice({"text", "integer", "uuid"}));
+        file.tenants = static_cast<TenantType>(view["tenants"].choice({"text", "integer", "uuid"}));
         view["tables"].for_each([&file](JsonView table) {
             table.allow_only({"name", "tenant_column", "schema"});
             file.tables.push_back({table["name"].text(), table["tenant_column"].text(),

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <shardring/migration/postgres/tenant_type.hpp>
 #include <string>
 #include <vector>
 #ifdef HAVE_HIREDIS
@@ -23,13 +24,12 @@ struct ClusterFile {
     std::map<std::string, std::string> shards{};
     bool is_redis = false;
     std::vector<Table> tables{};
-    enum class Tenants { text, integer, uuid };
-    Tenants tenants = Tenants::text;
+    shardring::TenantType tenants = shardring::TenantType::text;
     std::chrono::seconds timeout{60};
 };
 
 /// A tenant as the map has it: a UUID in lower case, and any other as it is.
-[[nodiscard]] std::string spell_tenant(ClusterFile::Tenants kind, const std::string& written);
+[[nodiscard]] std::string spell_tenant(shardring::TenantType kind, const std::string& written);
 
 [[nodiscard]] ClusterFile read_cluster_file(const std::string& path);
 

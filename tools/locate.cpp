@@ -7,8 +7,8 @@ namespace tool {
 using namespace shardring;
 
 Arguments with_keys_of(const NamedMap& named, Arguments given) {
-    given.integer_keys = given.integer_keys || named.tenants == ClusterFile::Tenants::integer;
-    given.keys.uuids = given.keys.uuids || named.tenants == ClusterFile::Tenants::uuid;
+    given.integer_keys = given.integer_keys || named.tenants == shardring::TenantType::integer;
+    given.keys.uuids = given.keys.uuids || named.tenants == shardring::TenantType::uuid;
     given.hash_tags = given.hash_tags || named.is_redis;
     return given;
 }

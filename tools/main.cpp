@@ -1,9 +1,9 @@
 #include <CLI/CLI.hpp>
-#include <functional>
+#include <shardring/core/limits.hpp>
 #include <shardring/core/version.hpp>
 #include <shardring/migration/redis/guard_script.hpp>
 
-#include "commands.hpp"
+#include "arguments.hpp"
 
 namespace tool {
 namespace {
@@ -30,7 +30,7 @@ public:
         declare_compare(app_);
         declare_compare(command("compare",
                                 "How many keys each scheme moves when nodes join or leave",
-                                "--keys keys.txt --nodes 8 --to 10", compare_command));
+                                "--keys keys.txt --nodes 8 --to 10", compare));
         declare_map_commands();
         declare_what_if_commands();
         declare_store_commands();
@@ -57,21 +57,27 @@ public:
             app_.exit(request);
             return;
         }
-        chosen_(given_);
+        given_.command_line = argv;
+        chosen_(chosen_name_, given_);
     }
 
 private:
-    using Action = std::function<void(const Arguments&)>;
+    using Action = void (*)(const std::string& name, const Arguments& given);
+
+    static void compare(const std::string& /*name*/, const Arguments& given) {
+        compare_command(given);
+    }
 
     void json_flag(CLI::App& app) { app.add_flag("--json", given_.json, "Print only JSON"); }
 
     CLI::App& command(const std::string& name, const std::string& purpose,
-                      const std::string& example, Action action = {}) {
-        if (!action) action = [name](const Arguments& given) { cluster_command(name, given); };
+                      const std::string& example, Action action) {
         CLI::App& added = *app_.add_subcommand(name, purpose);
-        added.footer(concat("Example: shardring ", name, " ", example))->callback([this, action] {
-            chosen_ = action;
-        });
+        added.footer(concat("Example: shardring ", name, " ", example))
+            ->callback([this, name, action] {
+                chosen_name_ = name;
+                chosen_ = action;
+            });
         json_flag(added);
         return added;
     }
@@ -182,7 +188,7 @@ private:
     void declare_map_commands() {
         CLI::App& make = about(
             command("new", "Write a new map",
-                    "map.json --kind ring cache-a cache-b cache-c --weight cache-c=2", new_command),
+                    "map.json --kind ring cache-a cache-b cache-c --weight cache-c=2", map_command),
             "FILE", "Where to write it");
         make.add_option("NODE", given_.items, "The nodes' ids")->required();
         make.add_option(
@@ -200,7 +206,7 @@ private:
 
         CLI::App& edit =
             about(command("edit", "Change a map's file, and say what that moves",
-                          "map.json --add cache-d --remove cache-a --dry-run", edit_command),
+                          "map.json --add cache-d --remove cache-a --dry-run", map_command),
                   "FILE", "The map");
         edit_options(edit);
         key_options(edit);
@@ -208,7 +214,7 @@ private:
             ->type_name("FILE");
 
         CLI::App& locate = about(command("locate", "Print each key with its owner",
-                                         "map.json user:42 user:43", locate_command),
+                                         "map.json user:42 user:43", map_command),
                                  "MAP", "The map");
         locate.add_option("KEY", given_.items, "Keys");
         key_options(locate);
@@ -216,7 +222,7 @@ private:
 
         CLI::App& diff = about(
             command("diff", "What moves from one map to another",
-                    "twemproxy:old.yml twemproxy:new.yml --keys keys.txt --list", diff_command),
+                    "twemproxy:old.yml twemproxy:new.yml --keys keys.txt --list", map_command),
             "BEFORE", "The map today");
         diff.add_option("AFTER", given_.other, "The map after the change")->required();
         auto* keys = key_options(diff);
@@ -228,7 +234,7 @@ private:
         chart_option(diff);
 
         CLI::App& show = about(command("show", "A map's nodes, zones, shares and fingerprint",
-                                       "nginx:nginx.conf#backend --chart ring.svg", show_command),
+                                       "nginx:nginx.conf#backend --chart ring.svg", map_command),
                                "MAP", "The map");
         key_options(show);
         chart_option(show);
@@ -236,7 +242,7 @@ private:
 
     void declare_what_if_commands() {
         CLI::App& replay = command("replay", "What a change does to a cache's hit rate",
-                                   "old.json new.json --keys requests.txt", replay_command);
+                                   "old.json new.json --keys requests.txt", map_command);
         auto* before =
             replay.add_option("BEFORE", given_.subject,
                               "The map today; without maps, it compares modulo and the ring");
@@ -255,28 +261,28 @@ private:
         chart_option(replay);
 
         key_options(about(command("lose", "The worst node and the worst zone to lose",
-                                  "map.json --keys keys.txt", lose_command),
+                                  "map.json --keys keys.txt", map_command),
                           "MAP", "The map"));
     }
 
     void declare_store_commands() {
         const char* store = "A directory, a URL or a cluster file";
         count(about(command("history", "A store's versions, with who, when and why",
-                            "cluster.json --last 10", history_command),
+                            "cluster.json --last 10", map_command),
                     "STORE", store),
               "--last", given_.count, "How many versions (default: 1000)", 1'000'000'000);
         about(command("status", "How far a migration has come", "redis://127.0.0.1:6379#layout",
-                      status_command),
+                      map_command),
               "STORE", store);
         count(about(command("prune", "Delete a store's old versions", "cluster.json --keep 1000",
-                            prune_command),
+                            map_command),
                     "STORE", store),
               "--keep", given_.count, "How many versions to keep at least", 1'000'000'000)
             ->required();
     }
 
     CLI::App& cluster(const char* name, const char* purpose, const std::string& example) {
-        return about(command(name, purpose, "cluster.json" + example), "CLUSTER",
+        return about(command(name, purpose, "cluster.json" + example, cluster_command), "CLUSTER",
                      "The file that names the store, the shards and the tables");
     }
 
@@ -363,7 +369,7 @@ private:
         cluster("keep-one-copy", "Go from several copies of each row to one", "")
             .add_flag("--accept-loss", given_.force, "Even where the other copies differ from it");
         command("redis-script", "Print the script by which any client reaches a Redis shard",
-                "> guard.lua", [](const Arguments& given) {
+                "> guard.lua", [](const std::string& /*name*/, const Arguments& given) {
                     const std::string script(shardring::redis_guard_script);
                     print_result(given.json, {{"script", script}}, script);
                 });
@@ -372,7 +378,8 @@ private:
 
     CLI::App app_{"Where keys go, what moves when nodes change, and moving them.", "shardring"};
     Arguments given_;
-    Action chosen_ = compare_command;
+    std::string chosen_name_;
+    Action chosen_ = compare;
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ struct NamedMap {
     /// Where it is a layout in a store.
     std::uint64_t version = 0;
     /// Where it is a cluster file.
-    ClusterFile::Tenants tenants = ClusterFile::Tenants::text;
+    shardring::TenantType tenants = shardring::TenantType::text;
     bool is_redis = false;
 };
 

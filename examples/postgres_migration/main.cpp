@@ -1,6 +1,6 @@
 // Reshards PostgreSQL under live transactions and sign-ups: three shards grow to four, and then a
 // large tenant gets a fifth. Meanwhile the migrator is killed, and a server is restarted. The
-// migrator is this program, started again.
+// migrator is this program, started again. Usage: postgres_migration [ROWS_OF_THE_LARGE_TENANT]
 #include <array>
 #include <csignal>
 #include <iostream>
@@ -220,13 +220,11 @@ int main(int argc, char** argv) try {
         return 0;
     }
     std::array<local::Postgres, 2> servers;
-    for (const std::int64_t rows : {50'000, 500'000}) {
-        Strings addresses;
-        for (std::size_t i = 0; i <= 5; ++i)
-            addresses.push_back(servers[i % 2].create_database("db" + std::to_string(i) + "_" +
-                                                               std::to_string(rows)));
-        if (!Drill(argv[0], addresses, rows).run(servers[1])) return 1;
-    }
+    Strings addresses;
+    for (std::size_t i = 0; i <= 5; ++i)
+        addresses.push_back(servers[i % 2].create_database("db" + std::to_string(i)));
+    return Drill(argv[0], addresses, argc > 1 ? std::stoll(argv[1]) : 50'000).run(servers[1]) ? 0
+                                                                                              : 1;
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

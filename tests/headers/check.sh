@@ -110,12 +110,12 @@ no_exceptions() {
     grep 'shardring: there is no node' errors
 }
 
-# Slow, so only .ci/run calls it.
+# Each header, and each example, since the tests compile those together. Slow, so only .ci/run calls it.
 alone() {
     export -f compile
     export include
-    find "$include" -name '*.hpp' -print0 |
-        xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" bash -c 'echo "#include \"$0\"" | compile -fsyntax-only -x c++ -'
+    { find "$here/../../examples" -name '*.cpp' -print0 && find "$include" -name '*.hpp' -print0; } |
+        xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" bash -c 'echo "#include \"$0\"" | compile -DPOSTGRES_PROGRAMS=\"\" -fsyntax-only -x c++ -'
 }
 
 "$1"

@@ -320,4 +320,26 @@ private:
     std::string fault_;
 };
 
+/// The first seed that goes wrong, with its fault; empty if none does.
+template <class D, class Shards = MemoryShards>
+std::string simulate(std::uint64_t first_seed, std::uint64_t count, const std::vector<D>& maps,
+                     Replication replication = {}, const Shards& model = {},
+                     bool incidents = false) {
+    for (std::uint64_t seed = first_seed; seed < first_seed + count; ++seed) {
+        Shards shards = model;
+        const std::string fault =
+            Simulation<D, Shards>(seed, shards, incidents).run(maps, replication);
+        if (!fault.empty()) return concat("seed ", seed, ": ", fault);
+    }
+    return "";
+}
+
+/// A join, a replacement of the new node by a third one, and the way back.
+inline std::vector<Ring<std::string>> rings_around(const Names& nodes) {
+    std::vector<Ring<std::string>> rings(4, Ring<std::string>(nodes, {3}));
+    rings[1].add("x");
+    rings[2].add("y");
+    return rings;
+}
+
 }  // namespace test

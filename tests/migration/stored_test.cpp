@@ -7,7 +7,7 @@
 #include "../support/check.hpp"
 #include "cluster.hpp"
 
-namespace test::stored {
+namespace test::stored_layouts {
 
 using Node = std::string;
 using AsTheTool = AnyDistributor<DynamicKey, Node>;
@@ -153,4 +153,4 @@ TEST_CASE("a router keeps a stored layout that the store still has", "[stored]")
     CHECK_FALSE(stored.shared.read_after(stored.shared.read()).has_value());
 }
 
-}  // namespace test::stored
+}  // namespace test::stored_layouts

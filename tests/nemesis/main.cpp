@@ -4,6 +4,7 @@
 #include <iostream>
 #include <shardring/migration/migrator.hpp>
 
+#include "../support/guest.hpp"
 #include "../support/memory_store.hpp"
 #include "servers.hpp"
 
@@ -243,15 +244,17 @@ int run(Servers servers, std::uint64_t first_seed, std::uint64_t rounds) {
     return nemesis.strikes > 0 && nemesis.writes > 0 ? 0 : 1;
 }
 
-}  // namespace nemesis
-
-int main(int argc, char** argv) try {
+int start(int argc, char** argv) try {
     const std::vector<std::string> words(argv + 1, argv + argc);
     const std::uint64_t seed = std::stoull(words.at(1));
     const std::uint64_t rounds = std::stoull(words.at(2));
-    if (words[0] == "postgres") return nemesis::run(nemesis::PostgresServers(), seed, rounds);
-    return nemesis::run(nemesis::RedisServers(words[0] == "redis-aof"), seed, rounds);
+    if (words[0] == "postgres") return run(PostgresServers(), seed, rounds);
+    return run(RedisServers(words[0] == "redis-aof"), seed, rounds);
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 2;
 }
+
+const test::Guest guest("nemesis", start);
+
+}  // namespace nemesis

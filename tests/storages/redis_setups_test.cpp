@@ -91,20 +91,26 @@ TEST_CASE_METHOD(TwoServers, "a huge key moves only if the operator raises the l
     CHECK(move_to(Map{"b"}, {.max_row_bytes = 32 << 20}).report.nodes.at(1).in_place == 1);
 }
 
-#if defined(REDIS_8) && defined(VALKEY)
-inline local::Server::Command redis_8(const std::string& port, const local::Scratch& directory) {
+/// A server whose program ctest names in that variable.
+inline local::Server::Command server_in(const char* variable, const std::string& port,
+                                        const local::Scratch& directory) {
+    const char* program = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets it
+    CAPTURE(variable);
+    REQUIRE(program != nullptr);
     auto command = local::redis(port, directory);
-    command[0] = REDIS_8;
+    command[0] = program;
     return command;
+}
+
+inline local::Server::Command redis_8(const std::string& port, const local::Scratch& directory) {
+    return server_in("SHARDRING_REDIS_8", port, directory);
 }
 
 inline local::Server::Command valkey(const std::string& port, const local::Scratch& directory) {
-    auto command = local::redis(port, directory);
-    command[0] = VALKEY;
-    return command;
+    return server_in("SHARDRING_VALKEY", port, directory);
 }
 
-TEST_CASE("a move that cannot be undone needs the operator's word", "[redis][versions]") {
+TEST_CASE("a move that cannot be undone needs the operator's word", "[redis][versions][.]") {
     CHECK_FAILS(unsupported, "same version", TwoServers(redis_8, valkey).move_to(Map{"b"}));
     TwoServers two(local::redis, GENERATE(redis_8, valkey));
     for (const std::string& key : numbered("k", 100)) two.a.command({"HSET", key, "f", "v"});
@@ -117,7 +123,7 @@ TEST_CASE("a move that cannot be undone needs the operator's word", "[redis][ver
     CHECK(Migrator(two.shared, two.shards).resume().report.nodes.at(1).in_place == 100);
 }
 
-TEST_CASE("hash fields expire while they move", "[redis][versions]") {
+TEST_CASE("hash fields expire while they move", "[redis][versions][.]") {
     const TwoServers::Kind kind = GENERATE(redis_8, valkey);
     TwoServers two(kind, kind);
     RedisClient<Map> client(two.cache, two.addresses);
@@ -139,7 +145,7 @@ TEST_CASE("hash fields expire while they move", "[redis][versions]") {
     CHECK(two.a.command({"EXISTS", "late", "h0"}).integer == 0);
 }
 
-TEST_CASE("only the counters that we know are read again", "[redis][versions]") {
+TEST_CASE("only the counters that we know are read again", "[redis][versions][.]") {
     TwoServers two(redis_8, redis_8);
     if (two.a.command({"COMMAND", "INFO", "INCREX"}).items.at(0).is_nil) return;
     two.a.command({"SET", "n", "9007199254740992"});
@@ -147,7 +153,7 @@ TEST_CASE("only the counters that we know are read again", "[redis][versions]") 
                 RedisClient<Map>(two.cache, two.addresses).command({"INCREX", "n"}));
 }
 
-TEST_CASE("a vector set moves, and the dry run leaves no trace of trying", "[redis][versions]") {
+TEST_CASE("a vector set moves, and the dry run leaves no trace of trying", "[redis][versions][.]") {
     TwoServers two(redis_8, redis_8);
     for (int i = 1; i <= 50; ++i)
         two.a.command({"VADD", "v", "VALUES", "3", concat(i), concat(i % 7), "1", concat("e", i),
@@ -157,7 +163,6 @@ TEST_CASE("a vector set moves, and the dry run leaves no trace of trying", "[red
     CHECK(two.move_to(Map{"b"}).report.ok());
     CHECK(two.b.command({"VCARD", "v"}).integer == 50);
 }
-#endif
 
 }  // namespace test::redis
 #endif

@@ -12,7 +12,7 @@
 #include "../support/check.hpp"
 #include "../support/memory_store.hpp"
 
-namespace test::stored {
+namespace test::stored_shards {
 
 using Map = Ring<std::string>;
 using AsTheTool = AnyDistributor<DynamicKey, std::string>;
@@ -126,5 +126,5 @@ TEMPLATE_TEST_CASE("a move that version 0.2 left on real servers resumes and abo
     }
 }
 
-}  // namespace test::stored
+}  // namespace test::stored_shards
 #endif

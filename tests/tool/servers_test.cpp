@@ -275,6 +275,47 @@ TEST_CASE("an operator reshards PostgreSQL from a shell", "[tool]") {
     CHECK(tool({"locate", cluster, moved}) == moved + "\tb\n");
 }
 
+TEST_CASE("the tool moves each type of tenant to where a typed map places it", "[tool]") {
+    const local::Postgres server;
+    const Ring<std::string> ring{"a", "b"};
+    for (const std::string type : {"text", "integer", "uuid"}) {
+        CAPTURE(type);
+        const local::Scratch scratch;
+        Json file{{"store", "layout"},
+                  {"tenants", type == "text" ? "uuid" : "text"},
+                  {"tables", {{{"name", "notes"}, {"tenant_column", "tenant"}}}}};
+        std::map<std::string, PostgresConnection> shards;
+        for (const std::string& node : ring.nodes()) {
+            const std::string url = server.create_database(concat(node, "_", type));
+            file["shards"].push_back({{"id", node}, {"url", url}});
+            shards.try_emplace(node, url).first->second.query(
+                concat("CREATE TABLE notes (tenant ", type, " PRIMARY KEY)"));
+        }
+        shards.at("a").query(concat("INSERT INTO notes SELECT ",
+                                    type == "uuid" ? "md5(n::text)" : "n", "::", type,
+                                    " FROM generate_series(-20, 19) n"));
+        const std::string cluster = scratch / "cluster.json";
+        write_text_file(cluster, file.dump());
+        CHECK_SAYS("1 nodes", "new", scratch / "map.json", "a");
+        CHECK_SAYS(concat("make them \"", type, "\""), "init", cluster, scratch / "map.json");
+        file["tenants"] = type;
+        write_text_file(cluster, file.dump());
+        CHECK_SAYS("enrolled", "init", cluster, scratch / "map.json");
+        CHECK_SAYS("finished", "migrate", cluster, "--add", "b");
+        std::size_t found = 0;
+        for (auto& [node, shard] : shards) {
+            const PostgresResult rows = shard.query("SELECT tenant FROM notes");
+            for (std::size_t i = 0; i < rows.size(); ++i, ++found) {
+                const std::string tenant = rows.text(i);
+                const std::string& owner =
+                    type == "integer" ? ring.locate(std::stoll(tenant)) : ring.locate(tenant);
+                CHECK(owner == node);
+            }
+        }
+        CHECK(found == 40);
+    }
+}
+
 TEST_CASE("a cluster's integer tenants are located as integers on any map", "[tool]") {
     const local::Scratch scratch;
     const Ring<std::string> ring{"a", "b", "c"};

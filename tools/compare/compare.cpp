@@ -1,13 +1,13 @@
 #include <cstdlib>
 
-#include "../commands.hpp"
+#include "../arguments.hpp"
 #include "output.hpp"
 #include "vnodes.hpp"
 
 namespace tool {
 
 void compare_command(const Arguments& given) {
-    if (!given.subject.empty()) return diff_command(given);  // --before and --after
+    if (!given.subject.empty()) return map_command("diff", given);  // --before and --after
     if (given.vnode_counts.size() > 1) return print_vnode_choices(given);
     const KeySample keys(given.keys, given.integer_keys);
     Comparison comparison{keys.source,

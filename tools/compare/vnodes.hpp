@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../commands.hpp"
+#include "../arguments.hpp"
 
 namespace tool {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -21,6 +22,7 @@
 #include "shardring/migration/postgres/server.hpp"
 #include "shardring/migration/postgres/shard.hpp"
 #include "shardring/migration/postgres/survey.hpp"
+#include "shardring/migration/postgres/tenant_keys.hpp"
 #include "shardring/migration/storage_extras.hpp"
 #include "shardring/util/parse.hpp"
 
@@ -30,18 +32,22 @@ namespace shardring {
 /// PostgreSQL databases as a `Migrator`'s storage. A tenant's rows in the listed tables, and in
 /// those that refer to them, move together. Applications go through `PostgresClient`, or call
 /// `shardring.admit` themselves. It needs to own the tables, and no superuser. Not thread-safe.
-template <TenantKey Key = std::string>
+template <class Key = std::string>
+    requires TenantKey<Key> || std::same_as<Key, DynamicKey>
 class PostgresShards {
 public:
     /// A call fails when a server has been silent for `timeout`.
     PostgresShards(const PostgresAddresses& addresses, std::vector<PostgresTable> tables,
                    std::chrono::milliseconds timeout = std::chrono::minutes(1))
-        : tables_(std::move(tables)), timeout_(timeout) {
-        if (tables_.empty())
-            detail::fail(ErrorCode::bad_argument, "name at least one table to move");
-        for (const auto& [id, address] : addresses)
-            links_.try_emplace(id, id, address, tables_, timeout);
-    }
+        requires TenantKey<Key>
+        : PostgresShards(detail::TenantKeys<Key>{}, addresses, std::move(tables), timeout) {}
+
+    /// For a map of `DynamicKey`, which takes tenants of any type.
+    PostgresShards(const PostgresAddresses& addresses, std::vector<PostgresTable> tables,
+                   TenantType tenants, std::chrono::milliseconds timeout = std::chrono::minutes(1))
+        requires std::same_as<Key, DynamicKey>
+        : PostgresShards(detail::TenantKeys<Key>{tenants}, addresses, std::move(tables), timeout) {}
+
     PostgresShards(const PostgresShards&) = delete;
     PostgresShards& operator=(const PostgresShards&) = delete;
     ~PostgresShards() = default;
@@ -59,8 +65,8 @@ public:
         return shard(node).guard();
     }
 
-    [[nodiscard]] static detail::PlacedAs<Key> routing_key(const Row& row) {
-        return tenant_key(detail::sql::split_key(row.key).tenant);
+    [[nodiscard]] auto routing_key(const Row& row) const {
+        return tenant_key_(detail::sql::split_key(row.key).tenant);
     }
 
     template <ShardNode Node>
@@ -88,7 +94,7 @@ public:
         std::vector<PostgresConnection*> servers{&shard(target).connection()};
         for (const Node& source : sources) servers.push_back(&shard(source).connection());
         const auto arriving = [&](const std::string& tenant) {
-            return selection.contains(tenant_key(tenant));
+            return selection.contains(tenant_key_(tenant));
         };
         detail::Findings findings;
         const std::string id = shardring::node_id(target);
@@ -99,7 +105,7 @@ public:
                 findings.check(id, [&] { detail::refuse_clashes(servers, index, arriving); });
         }
         const auto arrival = [&](const std::string& tenant) {
-            return arriving(tenant) ? selection.plan.transfer_of(tenant_key(tenant)) : 0;
+            return arriving(tenant) ? selection.plan.transfer_of(tenant_key_(tenant)) : 0;
         };
         for (const Node& source : sources) {
             detail::PostgresShard& from = shard(source);
@@ -125,8 +131,7 @@ public:
                 type == "smallint" || type == "integer" || type == "bigint"
                     ? "integer"
                     : (type == "uuid" ? "uuid" : "text");
-            const std::string_view ours =
-                detail::Integer<Key> ? "integer" : (std::same_as<Key, Uuid> ? "uuid" : "text");
+            const std::string_view ours = detail::tenant_type_name(tenant_key_.type);
             if (table.owners.empty() && kind != ours)
                 detail::fail(ErrorCode::schema_mismatch,
                              detail::printable(detail::concat(
@@ -247,7 +252,7 @@ public:
         if (!to.scan) detail::fail(ErrorCode::bad_argument, "this scan has ended");
         RowPage page;
         const auto selects = [&](const std::string& tenant) {
-            return selection.contains(tenant_key(tenant));
+            return selection.contains(tenant_key_(tenant));
         };
         if (to.scan->next(limit, batch_bytes_, selects, page.rows)) page.cursor = "more";
         if (page.cursor.empty()) to.scan.reset();
@@ -265,9 +270,9 @@ public:
                            const Selection<D>& selection) {
         std::optional<Selection<D>> current;
         return shard(node).drain(epoch, limit, [&](const std::string& tenant) {
-            if (!selection.contains(tenant_key(tenant))) return false;
+            if (!selection.contains(tenant_key_(tenant))) return false;
             if (!current) current.emplace(selection.renewed());
-            return current->contains(tenant_key(tenant));
+            return current->contains(tenant_key_(tenant));
         });
     }
 
@@ -293,16 +298,13 @@ private:
         std::optional<detail::PostgresScan> scan;
     };
 
-    static detail::PlacedAs<Key> tenant_key(std::string_view text) {
-        if constexpr (detail::Integer<Key>) {
-            const auto number = detail::parse_integer<Key>(text);
-            if (!number)
-                detail::fail(ErrorCode::bad_argument, "the tenant ", detail::quote(text),
-                             " is not an integer that fits the map's keys");
-            return *number;
-        } else {
-            return detail::placed(Key(text));
-        }
+    PostgresShards(detail::TenantKeys<Key> tenant_key, const PostgresAddresses& addresses,
+                   std::vector<PostgresTable> tables, std::chrono::milliseconds timeout)
+        : tenant_key_(tenant_key), tables_(std::move(tables)), timeout_(timeout) {
+        if (tables_.empty())
+            detail::fail(ErrorCode::bad_argument, "name at least one table to move");
+        for (const auto& [id, address] : addresses)
+            links_.try_emplace(id, id, address, tables_, timeout);
     }
 
     template <class Node>
@@ -319,6 +321,7 @@ private:
         return link(node).shard;
     }
 
+    detail::TenantKeys<Key> tenant_key_;
     std::vector<PostgresTable> tables_;
     std::chrono::milliseconds timeout_;
     std::uint64_t batch_bytes_ = CallLimits().batch_bytes;
