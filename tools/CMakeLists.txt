@@ -1,7 +1,6 @@
 set(schemes compare/schemes.cpp)
-set(keys compare/compare.cpp compare/vnodes.cpp
-  keys/csv_rows.cpp keys/key_reader.cpp keys/line_reader.cpp keys/records.cpp keys/table_reader.cpp)
-set(plumbing main.cpp charts/bar_chart.cpp compare/output.cpp)
+set(keys compare/compare.cpp keys/csv_rows.cpp keys/key_reader.cpp keys/line_reader.cpp keys/table_reader.cpp)
+set(plumbing main.cpp charts/bar_chart.cpp compare/output.cpp compare/vnodes.cpp keys/records.cpp)
 set(maps cluster_file.cpp commands.cpp diff.cpp edit.cpp history.cpp input.cpp locate.cpp lose.cpp map.cpp shares.cpp
   show.cpp charts/line_chart.cpp charts/load_chart.cpp charts/ring_chart.cpp
   replay/model.cpp replay/output.cpp replay/replay.cpp
@@ -27,27 +26,28 @@ function(shardring_tool_unit name)
   endforeach()
 endfunction()
 
+shardring_unit(tool_without_maps hand_over.cpp)
+shardring_unit(tool_without_cluster hand_over.cpp)
+target_compile_definitions(tool_without_maps PRIVATE WITHOUT_MAPS)
+set_target_properties(tool_without_maps tool_without_cluster PROPERTIES EXCLUDE_FROM_ALL ON)
+
 if(SHARDRING_BUILD_TESTS)
   # The tests need all of it, and fewer units compile less twice.
   shardring_tool_unit(tool_maps ${cluster} ${maps})
-  shardring_tool_unit(tool_comparison ${plumbing} ${keys} ${schemes})
+  shardring_tool_unit(tool_comparison ${schemes} ${keys} ${plumbing})
   shardring_program(shardring-tool LINK tool_maps tool_comparison)
 else()
   foreach(unit cluster maps schemes keys plumbing)
     shardring_tool_unit(tool_${unit} ${${unit}})
   endforeach()
-  # No key passes through the plumbing. It comes last, since the linker keeps the first copy of an inline function.
+  # The plumbing sees only the first few keys. It comes last, since the linker keeps the first copy of an inline function.
   set(comparison tool_schemes tool_keys tool_plumbing)
   shardring_program(shardring-tool LINK tool_maps tool_cluster ${comparison})
 
   # The steps by which ./run gets there.
-  shardring_unit(tool_without_maps hand_over.cpp LINK shardring::cluster)
-  shardring_unit(tool_without_cluster hand_over.cpp LINK shardring::cluster)
-  target_compile_definitions(tool_without_maps PRIVATE WITHOUT_MAPS)
   shardring_program(shardring-compare LINK ${comparison} tool_without_maps)
   shardring_program(shardring-maps LINK tool_maps ${comparison} tool_without_cluster)
-  set_target_properties(shardring-compare shardring-maps tool_without_maps tool_without_cluster
-                        PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(shardring-compare shardring-maps PROPERTIES EXCLUDE_FROM_ALL ON)
   if(NOT MSVC)
     set_property(TARGET tool_plumbing tool_without_maps tool_without_cluster APPEND PROPERTY COMPILE_OPTIONS -O0)
   endif()

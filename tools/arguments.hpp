@@ -7,9 +7,10 @@
 #include <vector>
 
 #include "keys/key_file.hpp"
-#include "terminal.hpp"
 
 namespace tool {
+
+using Strings = std::vector<std::string>;
 
 /// Changes to a map, as `edit` and `migrate` take them.
 struct Edits {

@@ -4,6 +4,7 @@
 
 #include "arguments.hpp"
 #include "map.hpp"
+#include "terminal.hpp"
 
 namespace tool {
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <stdexcept>
 
 #include "arguments.hpp"
 
@@ -15,7 +16,7 @@ namespace {
         setenv("SHARDRING_PROGRAM", program, 1);
         execv(run, given.command_line);
     }
-    fail(ErrorCode::unsupported, "this is only a part of the tool; use ./run ", name);
+    throw std::runtime_error("this is only a part of the tool; use ./run " + name);
 }
 // NOLINTEND(concurrency-mt-unsafe)
 

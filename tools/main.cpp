@@ -4,6 +4,7 @@
 #include <shardring/migration/redis/guard_script.hpp>
 
 #include "arguments.hpp"
+#include "terminal.hpp"
 
 namespace tool {
 namespace {

@@ -5,7 +5,18 @@
 #include <chrono>
 #include <map>
 #include <queue>
-#include <shardring/shardring.hpp>
+#include <shardring/placement/directory.hpp>
+#include <shardring/placement/jump.hpp>
+#include <shardring/placement/maglev.hpp>
+#include <shardring/placement/modulo.hpp>
+#include <shardring/placement/partition_table.hpp>
+#include <shardring/placement/partitions.hpp>
+#include <shardring/placement/range_map.hpp>
+#include <shardring/placement/rendezvous.hpp>
+#include <shardring/placement/ring.hpp>
+#include <shardring/planning/compare_vnodes.hpp>
+#include <shardring/planning/load_report.hpp>
+#include <shardring/planning/movement.hpp>
 #include <utility>
 
 #include "../node_names.hpp"
@@ -171,6 +182,10 @@ void measure(Resize& resize, const KeySample& keys, std::size_t vnodes) {
     } else {
         resize.schemes.push_back({"rendezvous", "too slow for this many nodes and keys"});
     }
+}
+
+std::vector<VnodeChoice> measure_vnodes(std::size_t nodes, const std::vector<std::size_t>& counts) {
+    return compare_vnodes(Ring<std::string>(node_names(nodes)), counts);
 }
 
 }  // namespace tool

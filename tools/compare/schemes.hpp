@@ -7,6 +7,10 @@
 
 #include "key_sample.hpp"
 
+namespace shardring {
+struct VnodeChoice;
+}
+
 namespace tool {
 
 /// What one scheme does in a resize. The last four figures are of the map after it, and
@@ -35,5 +39,8 @@ struct Resize {
 
 /// Fills in `ideal` and `schemes`.
 void measure(Resize& resize, const KeySample& keys, std::size_t vnodes);
+
+[[nodiscard]] std::vector<shardring::VnodeChoice> measure_vnodes(
+    std::size_t nodes, const std::vector<std::size_t>& counts);
 
 }  // namespace tool

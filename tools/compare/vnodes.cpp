@@ -3,7 +3,8 @@
 #include <shardring/planning/compare_vnodes.hpp>
 
 #include "../charts/bar_chart.hpp"
-#include "../node_names.hpp"
+#include "../terminal.hpp"
+#include "schemes.hpp"
 
 namespace tool {
 
@@ -25,8 +26,7 @@ void print_vnode_choices(const Arguments& given) {
             {"vnodes", "peak/mean", "deviation", "memory", concat("moved from ", today)}};
         Panel fullest{concat(nodes, " nodes: the fullest over the mean"), {}};
         Panel memory{"Memory", {}};
-        for (const shardring::VnodeChoice& choice : shardring::compare_vnodes(
-                 shardring::Ring<std::string>(node_names(nodes)), given.vnode_counts)) {
+        for (const shardring::VnodeChoice& choice : measure_vnodes(nodes, given.vnode_counts)) {
             json["choices"].push_back({{"nodes", nodes},
                                        {"vnodes", choice.vnodes},
                                        {"peak_to_mean", choice.peak_to_mean},
