@@ -13,6 +13,7 @@ cp -R "$root"/{CMakeLists.txt,CMakePresets.json,LICENSE,cmake,include,meson.buil
 cp -R "$root/tests/consumer/project" project
 {
     awk '/^```$/ && inside { exit } inside { print } /^```cpp$/ { inside = 1 }' "$root/README.md"
+    echo "#include <shardring/core/version.hpp>"
     echo "static_assert(SHARDRING_VERSION == $(echo "$version" | awk -F. '{ print $1 * 10000 + $2 * 100 + $3 }'));"
 } >project/main.cpp
 
