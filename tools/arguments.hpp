@@ -67,6 +67,7 @@ struct Arguments {
     bool clear_leftovers = false;
     bool accept_unsaved = false;
     bool accept_one_way = false;
+    bool accept_false_deletes = false;
     std::size_t max_row_bytes = 0;
 
     [[nodiscard]] std::optional<shardring::Spread> spread() const {

@@ -73,7 +73,8 @@ MigratorOptions migrator_options(const Arguments& given) {
                             .accept_unsaved = given.accept_unsaved,
                             .should_stop = [] { return asked_to_stop != 0; },
                             .max_row_bytes = given.max_row_bytes,
-                            .accept_one_way = given.accept_one_way};
+                            .accept_one_way = given.accept_one_way,
+                            .accept_false_deletes = given.accept_false_deletes};
     if (given.batch_rows != 0) options.batch_rows = given.batch_rows;
     if (given.max_freeze != 0) options.max_freeze = std::chrono::milliseconds(given.max_freeze);
     if (given.transfers_at_once != 0) options.transfers_at_once = given.transfers_at_once;

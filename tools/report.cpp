@@ -47,7 +47,9 @@ std::string node_lines(const NodeReport& node) {
 }  // namespace
 
 Json report_json(const ClusterReport& report) {
-    Json json{{"ok", report.ok()}, {"nodes", Json::array()}};
+    Json json{{"ok", report.ok()}, {"nodes", Json::array()}, {"problems", Json::array()}};
+    for (const std::string& problem : report.problems)
+        json["problems"].push_back(json_text(problem));
     for (const NodeReport& node : report.nodes) {
         Json unmanaged = Json::array();
         for (const auto& [place, items] : node.unmanaged)
@@ -78,6 +80,7 @@ std::string report_text(const ClusterReport& report) {
                            : Strings{node.id, "?", "?", "?"});
         lines += node_lines(node);
     }
+    for (const std::string& problem : report.problems) lines += problem + "\n";
     return concat("\n", text::text_table(rows), lines.empty() ? "" : "\n", lines);
 }
 
@@ -86,8 +89,9 @@ void refuse_unless_ok(const ClusterReport& report, const std::string& preface) {
     for (const NodeReport& node : report.nodes) {
         if (!node.ok()) nodes += (nodes.empty() ? "" : ", ") + quote(node.id);
     }
-    if (nodes.empty()) return;
+    if (report.ok()) return;
     std::cout.flush();
+    if (nodes.empty()) fail(ErrorCode::misplaced_rows, preface, report.problems.front());
     fail(ErrorCode::misplaced_rows, preface, "not all is well on ", nodes,
          "; wipe nothing there until verify passes");
 }

@@ -50,8 +50,12 @@ struct NodeReport {
 struct ClusterReport {
     /// Ordered by id.
     std::vector<NodeReport> nodes{};
+    /// What is wrong among the nodes, such as schemas that differ, a sentence each.
+    std::vector<std::string> problems{};
 
-    [[nodiscard]] bool ok() const { return std::ranges::all_of(nodes, &NodeReport::ok); }
+    [[nodiscard]] bool ok() const {
+        return problems.empty() && std::ranges::all_of(nodes, &NodeReport::ok);
+    }
 };
 
 }  // namespace shardring

@@ -95,8 +95,9 @@ public:
     /// nothing. During a migration, a row that it moves may lie on either side.
     [[nodiscard]] ClusterReport verify(std::span<const Node> others = {}) const {
         const State state = cluster_.read();
-        ClusterReport report = cluster_.audit(state, cluster_.live_nodes(state.map, others),
-                                              {.either_side = true, .unmanaged = true});
+        ClusterReport report =
+            cluster_.audit(state, cluster_.live_nodes(state.map, others),
+                           {.either_side = true, .unmanaged = true, .problems = true});
         const auto maps_of = [](const Layout<D>& layout) {
             return (layout.plan() != nullptr ? layout.at({}) : layout).fingerprint();
         };

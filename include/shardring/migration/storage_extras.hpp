@@ -69,6 +69,18 @@ concept ChecksWayBack = requires(S& storage, const typename D::node_type& node) 
     { storage.why_no_way_back(node, node) } -> std::same_as<std::optional<std::string>>;
 };
 
+/// Describes each reader that would be told of the node's deletes.
+template <class S, class D>
+concept HasChangeReaders = requires(S& storage, const typename D::node_type& node) {
+    { storage.change_readers(node) } -> std::same_as<std::vector<std::string>>;
+};
+
+/// Says what is wrong among the nodes of a map, apart from where their rows are, a sentence each.
+template <class S, class D>
+concept FindsProblems = requires(S& storage, std::span<const typename D::node_type> nodes) {
+    { storage.problems(nodes) } -> std::same_as<std::vector<std::string>>;
+};
+
 /// Could take the store for a row, and leaves the one with this key alone.
 template <class S>
 concept SparesStores = requires(S& storage, const std::string& key) { storage.spare(key); };

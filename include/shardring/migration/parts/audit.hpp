@@ -20,6 +20,8 @@ struct AuditScope {
     bool unmanaged = false;
     /// Cleaning leaves a row that is about to expire if it cannot vouch for it.
     bool ignore_expiring = false;
+    /// Whether to ask the storage what else is wrong among the nodes of the map.
+    bool problems = false;
 };
 
 /// Compares what some shards hold with what a layout says.
@@ -55,7 +57,7 @@ public:
                 tries(entry.first, [&] { find_unmanaged(node, report); });
         }
         if (viewer_.layout().replication().copies > 1) find_missing();
-        ClusterReport result;
+        ClusterReport result{.problems = find_problems()};
         for (auto& entry : reports_) result.nodes.push_back(std::move(entry.second));
         return result;
     }
@@ -153,6 +155,21 @@ private:
                     ++report.unmanaged[place];
                 });
         }
+    }
+
+    [[nodiscard]] std::vector<std::string> find_problems() const {
+        std::vector<std::string> found;
+        if constexpr (FindsProblems<Storage, D>) {
+            if (!scope_.problems || holders_.empty()) return found;
+            std::vector<Node> nodes;
+            nodes.reserve(holders_.size());
+            for (const auto& entry : holders_) nodes.push_back(entry.second);
+            if (const auto error = attempt(ErrorCode::io_failure, [&] {
+                    found = viewer_.storage().problems(std::span<const Node>(nodes));
+                }))
+                found.emplace_back(error->cause());
+        }
+        return found;
     }
 
     void find_missing() {
