@@ -14,11 +14,9 @@
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/parts/findings.hpp"
 #include "shardring/migration/postgres/addresses.hpp"
-#include "shardring/migration/postgres/references.hpp"
+#include "shardring/migration/postgres/checks.hpp"
 #include "shardring/migration/postgres/scan.hpp"
-#include "shardring/migration/postgres/sequences.hpp"
 #include "shardring/migration/postgres/server.hpp"
 #include "shardring/migration/postgres/shard.hpp"
 #include "shardring/migration/postgres/survey.hpp"
@@ -71,106 +69,42 @@ public:
 
     template <ShardNode Node>
     void check_nodes(std::span<const Node> nodes) {
-        detail::Findings findings;
-        const Node* model = nullptr;
-        for (const Node& node : nodes) {
-            findings.check(shardring::node_id(node), [&] {
-                for (const std::string& refusal : shard(node).schema(true).refusals)
-                    findings.add(ErrorCode::schema_mismatch,
-                                 detail::concat("on node ", detail::quote(shardring::node_id(node)),
-                                                ", ", detail::printable(refusal)));
-                static_cast<void>(guard(node));
-                if (model == nullptr) model = &node;
-                detail::check_same_schema(shardring::node_id(node), shard(node).schema(),
-                                          shardring::node_id(*model), shard(*model).schema());
-            });
-        }
-        findings.raise_any();
+        checks(nodes).check_schemas();
     }
 
     template <ShardNode Node, HasNodes D>
     void check_target(const Node& target, std::span<const Node> sources,
                       const Selection<D>& selection, std::uint64_t /*bytes*/) {
-        std::vector<PostgresConnection*> servers{&shard(target).connection()};
-        for (const Node& source : sources) servers.push_back(&shard(source).connection());
-        const auto arriving = [&](const std::string& tenant) {
-            return selection.contains(tenant_key_(tenant));
-        };
-        detail::Findings findings;
-        const std::string id = shardring::node_id(target);
-        const detail::Schema& schema = shard(target).schema();
-        for (std::size_t table = 0; table < schema.tables.size(); ++table) {
-            for (const detail::SharedIndex& index :
-                 detail::shared_indexes(*servers[0], schema, table))
-                findings.check(id, [&] { detail::refuse_clashes(servers, index, arriving); });
-        }
-        const auto arrival = [&](const std::string& tenant) {
-            return arriving(tenant) ? selection.plan.transfer_of(tenant_key_(tenant)) : 0;
-        };
-        for (const Node& source : sources) {
-            detail::PostgresShard& from = shard(source);
-            for (const detail::ForeignKey& key : from.schema().foreign_keys) {
-                findings.check(shardring::node_id(source), [&] {
-                    detail::refuse_parted(from.connection(), from.schema(), key, arrival);
-                });
-                findings.check(id, [&] {
-                    detail::refuse_missing_references(from.connection(), *servers[0], from.schema(),
-                                                      key, arrival);
-                });
-            }
-        }
-        findings.raise_any();
+        checks(sources).check_arrivals(
+            shardring::node_id(target), shard(target),
+            [&](const std::string& tenant) { return selection.contains(tenant_key_(tenant)); },
+            [&](const std::string& tenant) {
+                return selection.plan.transfer_of(tenant_key_(tenant));
+            });
     }
 
-    /// Routers that take the tenant for another type would look for it on other nodes.
     template <ShardNode Node>
     void check_new(const Node& node) {
-        for (const detail::TableShape& table : shard(node).schema(true).tables) {
-            const std::string& type = table.tenant.base_type;
-            const std::string_view kind =
-                type == "smallint" || type == "integer" || type == "bigint"
-                    ? "integer"
-                    : (type == "uuid" ? "uuid" : "text");
-            const std::string_view ours = detail::tenant_type_name(tenant_key_.type);
-            if (table.owners.empty() && kind != ours)
-                detail::fail(ErrorCode::schema_mismatch,
-                             detail::printable(detail::concat(
-                                 "the tenant column of ", table.name, " has the type ",
-                                 table.tenant.type, ", but the cluster's tenants are \"", ours,
-                                 "\"; make them \"", kind, "\"")));
-        }
+        detail::check_tenant_type(shard(node).schema(true), tenant_key_.type);
     }
 
     /// Gives the shards their own ids, and says which tables follow the listed ones, and which
     /// stay.
     template <ShardNode Node>
     std::vector<std::string> prepare(std::span<const Node> nodes, bool apply) {
-        std::vector<detail::PostgresSequences::Server> servers;
-        for (const Node& node : nodes) {
-            const std::string id = shardring::node_id(node);
-            detail::on_node(id, [&] {
-                servers.push_back({id, &shard(node).connection(), &shard(node).schema(true)});
-            });
-        }
-        std::vector<std::string> notes;
-        const detail::Schema& schema = *servers.at(0).schema;
-        for (const detail::TableShape& table : schema.tables) {
-            const auto parent = [&schema](std::size_t owner) {
-                return schema.foreign_keys[owner].parent;
-            };
-            if (!table.owners.empty())
-                notes.push_back(detail::printable(
-                    detail::concat("table ", table.name, " follows ",
-                                   detail::sql::joined(table.owners, parent, ", or else "))));
-        }
-        const PostgresResult staying = detail::staying_tables(*servers[0].connection, schema);
-        for (std::size_t i = 0; i < staying.size(); ++i)
-            notes.push_back(detail::printable(detail::concat(
-                "table ", staying.text(i),
-                " stays: it is not listed, and has no foreign key to one that moves")));
-        for (std::string& note : detail::PostgresSequences(std::move(servers)).separate_all(apply))
-            notes.push_back(std::move(note));
-        return notes;
+        return checks(nodes).prepare(apply);
+    }
+
+    /// The publications and logical slots that would take a move for inserts and deletes.
+    template <class Node>
+    [[nodiscard]] std::vector<std::string> change_readers(const Node& node) {
+        return detail::change_readers(shard(node).connection(), shard(node).schema());
+    }
+
+    /// Schemas that differ, and sequences that overlap.
+    template <ShardNode Node>
+    [[nodiscard]] std::vector<std::string> problems(std::span<const Node> nodes) {
+        return checks(nodes).problems();
     }
 
     template <class Node>
@@ -319,6 +253,16 @@ private:
     template <class Node>
     detail::PostgresShard& shard(const Node& node) {
         return link(node).shard;
+    }
+
+    template <class Node>
+    detail::PostgresChecks checks(std::span<const Node> nodes) {
+        std::vector<detail::PostgresChecks::Member> members;
+        members.reserve(nodes.size());
+        for (const Node& node : nodes)
+            members.push_back({shardring::node_id(node),
+                               [this, &node]() -> detail::PostgresShard& { return shard(node); }});
+        return detail::PostgresChecks(std::move(members));
     }
 
     detail::TenantKeys<Key> tenant_key_;

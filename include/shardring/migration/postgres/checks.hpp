@@ -1,0 +1,153 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardring/migration/parts/findings.hpp"
+#include "shardring/migration/postgres/references.hpp"
+#include "shardring/migration/postgres/sequences.hpp"
+#include "shardring/migration/postgres/shard.hpp"
+#include "shardring/migration/postgres/survey.hpp"
+#include "shardring/migration/postgres/tenant_type.hpp"
+
+namespace shardring::detail {
+
+/// Routers that take the tenant for another type would look for it on other nodes.
+inline void check_tenant_type(const Schema& schema, TenantType tenants) {
+    for (const TableShape& table : schema.tables) {
+        const std::string& type = table.tenant.base_type;
+        const std::string_view kind = type == "smallint" || type == "integer" || type == "bigint"
+                                          ? "integer"
+                                          : (type == "uuid" ? "uuid" : "text");
+        const std::string_view ours = tenant_type_name(tenants);
+        if (table.owners.empty() && kind != ours)
+            fail(ErrorCode::schema_mismatch,
+                 printable(concat("the tenant column of ", table.name, " has the type ",
+                                  table.tenant.type, ", but the cluster's tenants are \"", ours,
+                                  "\"; make them \"", kind, "\"")));
+    }
+}
+
+[[nodiscard]] inline std::vector<std::string> change_readers(PostgresConnection& connection,
+                                                             const Schema& /*schema*/) {
+    const PostgresResult found = connection.query(
+        "SELECT format('the logical slot %I', slot_name) FROM pg_replication_slots WHERE "
+        "database = current_database() ORDER BY 1");
+    std::vector<std::string> readers;
+    for (std::size_t i = 0; i < found.size(); ++i) readers.push_back(found.text(i));
+    return readers;
+}
+
+/// What the dry run, `init` and `verify` ask of several shards together.
+class PostgresChecks {
+public:
+    struct Member {
+        std::string node;
+        /// It may throw, and that is then a finding about this node.
+        std::function<PostgresShard&()> shard;
+    };
+
+    explicit PostgresChecks(std::vector<Member> members) : members_(std::move(members)) {}
+
+    void check_schemas() const {
+        Findings findings;
+        const Member* model = nullptr;
+        for (const Member& member : members_) {
+            findings.check(member.node, [&] {
+                PostgresShard& shard = member.shard();
+                for (const std::string& refusal : shard.schema(true).refusals)
+                    findings.add(ErrorCode::schema_mismatch,
+                                 concat("on node ", quote(member.node), ", ", printable(refusal)));
+                static_cast<void>(shard.guard());
+                if (model == nullptr) model = &member;
+                check_same_schema(member.node, shard.schema(), model->node,
+                                  model->shard().schema());
+            });
+        }
+        findings.raise_any();
+    }
+
+    /// Whether `target` can take the tenants that are `arriving` from the members.
+    void check_arrivals(const std::string& node, PostgresShard& target,
+                        FunctionRef<bool(const std::string&)> arriving, ArrivalOf transfer) const {
+        std::vector<PostgresConnection*> servers{&target.connection()};
+        for (const Member& source : members_) servers.push_back(&source.shard().connection());
+        Findings findings;
+        const Schema& schema = target.schema();
+        for (std::size_t table = 0; table < schema.tables.size(); ++table) {
+            for (const SharedIndex& index : shared_indexes(*servers[0], schema, table))
+                findings.check(node, [&] { refuse_clashes(servers, index, arriving); });
+        }
+        const auto arrival = [&](const std::string& tenant) {
+            return arriving(tenant) ? transfer(tenant) : 0;
+        };
+        for (const Member& source : members_) {
+            PostgresShard& from = source.shard();
+            for (const ForeignKey& key : from.schema().foreign_keys) {
+                findings.check(source.node, [&] {
+                    refuse_parted(from.connection(), from.schema(), key, arrival);
+                });
+                findings.check(node, [&] {
+                    refuse_missing_references(from.connection(), *servers[0], from.schema(), key,
+                                              arrival);
+                });
+            }
+        }
+        findings.raise_any();
+    }
+
+    [[nodiscard]] std::vector<std::string> prepare(bool apply) const {
+        std::vector<PostgresSequences::Server> servers = this->servers();
+        std::vector<std::string> notes;
+        const Schema& schema = *servers.at(0).schema;
+        for (const TableShape& table : schema.tables) {
+            const auto parent = [&schema](std::size_t owner) {
+                return schema.foreign_keys[owner].parent;
+            };
+            if (!table.owners.empty())
+                notes.push_back(printable(concat("table ", table.name, " follows ",
+                                                 sql::joined(table.owners, parent, ", or else "))));
+        }
+        const PostgresResult staying = staying_tables(*servers[0].connection, schema);
+        for (std::size_t i = 0; i < staying.size(); ++i)
+            notes.push_back(printable(
+                concat("table ", staying.text(i),
+                       " stays: it is not listed, and has no foreign key to one that moves")));
+        for (std::string& note : PostgresSequences(std::move(servers)).separate_all(apply))
+            notes.push_back(std::move(note));
+        return notes;
+    }
+
+    [[nodiscard]] std::vector<std::string> problems() const {
+        std::vector<std::string> problems;
+        const std::vector<PostgresSequences::Server> servers = this->servers();
+        for (const PostgresSequences::Server& server : servers) {
+            try {
+                check_same_schema(server.node, *server.schema, servers[0].node, *servers[0].schema);
+            } catch (const Error& error) {
+                problems.emplace_back(error.what());
+            }
+        }
+        return problems;
+    }
+
+private:
+    [[nodiscard]] std::vector<PostgresSequences::Server> servers() const {
+        std::vector<PostgresSequences::Server> servers;
+        for (const Member& member : members_) {
+            on_node(member.node, [&] {
+                PostgresShard& shard = member.shard();
+                servers.push_back({member.node, &shard.connection(), &shard.schema(true)});
+            });
+        }
+        return servers;
+    }
+
+    std::vector<Member> members_;
+};
+
+}  // namespace shardring::detail
