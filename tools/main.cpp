@@ -57,6 +57,9 @@ public:
         } catch (const CLI::Success& request) {
             app_.exit(request);
             return;
+        } catch (const CLI::ExtrasError& error) {
+            fail(ErrorCode::bad_argument, shardring::text::printable(error.what()),
+                 "; --help lists the commands and their options");
         }
         given_.command_line = argv;
         chosen_(chosen_name_, given_);

@@ -6,12 +6,12 @@
 
 namespace test::own_hasher {
 
-const Names four{"a", "b", "c", "d"};
+inline Names four() { return {"a", "b", "c", "d"}; }
 
 template <class Hasher>
 void check_tables_refuse(const Hasher& hasher, std::string_view words) {
-    CHECK_FAILS(bad_argument, words, Partitions(four, {}, hasher));
-    CHECK_FAILS(bad_argument, words, Maglev(four, {}, hasher));
+    CHECK_FAILS(bad_argument, words, Partitions(four(), {}, hasher));
+    CHECK_FAILS(bad_argument, words, Maglev(four(), {}, hasher));
     CHECK_FAILS(bad_argument, words, PartitionTable<std::string, Hasher>({}, hasher).add("a"));
 }
 
@@ -22,7 +22,7 @@ void check_narrow(unsigned bits) {
     check_tables_refuse(hasher, concat("only ", bits, " of the ", 8 * sizeof(Word)));
 
     const Names keys = numbered("user:", 20'000);
-    const Ring before(four, {}, hasher);
+    const Ring before(four(), {}, hasher);
     auto after = before;
     after.add("e");
     const double moved = movement(before, after, keys).fraction();
@@ -35,16 +35,16 @@ void check_narrow(unsigned bits) {
     for (const auto& row : load_report(before, keys).nodes)
         CHECK_THAT(before.share(row.node), WithinAbs(row.share, 0.01));
 
-    CHECK(load_report(Modulo(four, hasher), keys).peak_to_mean < 1.05);
-    CHECK(load_report(Jump(four, hasher), keys).peak_to_mean < 1.05);
-    CHECK(load_report(Rendezvous(four, hasher), keys).peak_to_mean < 1.05);
+    CHECK(load_report(Modulo(four(), hasher), keys).peak_to_mean < 1.05);
+    CHECK(load_report(Jump(four(), hasher), keys).peak_to_mean < 1.05);
+    CHECK(load_report(Rendezvous(four(), hasher), keys).peak_to_mean < 1.05);
 }
 
 TEST_CASE("a hasher that cannot fill its type makes no table, and a ring measures it", "[hasher]") {
     check_narrow<std::uint32_t>(31);
     for (const unsigned bits : {32U, 48U, 63U}) check_narrow<std::uint64_t>(bits);
     check_tables_refuse(Masked<std::uint64_t>{0xffffffff}, "return std::uint32_t");
-    const auto is_taken = [](auto hasher) { return Partitions(four, {64}, hasher).size() == 4; };
+    const auto is_taken = [](auto hasher) { return Partitions(four(), {64}, hasher).size() == 4; };
     CHECK(is_taken(Masked<std::uint32_t>{}));
     CHECK((is_taken(Crc32{}) && is_taken(Fnv1a32{}) && is_taken(Fnv1a64{}) && is_taken(Md5{})));
 }
@@ -65,7 +65,7 @@ TEST_CASE("a hasher that fills no range evenly is not measured", "[hasher]") {
         "numbered keys");
     for (const Function hasher : {prime, sign_extended, times_33}) {
         check_tables_refuse(hasher, "does not spread");
-        const Ring before(four, {}, hasher);
+        const Ring before(four(), {}, hasher);
         const Ring after(Names{"a"}, {}, hasher);
         CHECK_FAILS(unsupported, "load_report", before.share("a"));
         CHECK_FAILS(unsupported, "movement", moved_fraction(before, after));
@@ -77,7 +77,7 @@ TEST_CASE("a hasher that reads its key as a number is taken at its word", "[hash
     const auto number = [](std::string_view key) -> std::uint64_t {
         return std::stoull(std::string(key));
     };
-    CHECK(PartitionTable(four, {4}, number).locate("1") == "a");
+    CHECK(PartitionTable(four(), {4}, number).locate("1") == "a");
     Ring<std::string, decltype(number)> before;
     before.add_at("S1", {25});
     before.add_at("S2", {55});
@@ -92,7 +92,7 @@ TEST_CASE("a hasher that looks at a part of the key is not the hash that it wrap
         return Xxh3{}(key.substr(key.find(':') + 1));
     };
     CHECK_FAILS(different_hashers, "hashers",
-                moved_fraction(Ring(four), Ring(four, {}, after_colon)));
+                moved_fraction(Ring(four()), Ring(four(), {}, after_colon)));
 
     const auto past_prefix = [](std::string_view key) { return Xxh3{}(key.substr(1).substr(1)); };
     const Ring ring(Names{"n-a", "n-b"}, {}, past_prefix);
@@ -101,8 +101,8 @@ TEST_CASE("a hasher that looks at a part of the key is not the hash that it wrap
     const auto digits = [](std::string_view key) {
         return Xxh3{}(key.substr(std::min(key.size(), key.find_first_of("0123456789"))));
     };
-    CHECK_FAILS(bad_argument, "one hash", Rendezvous(four, digits));
-    CHECK_FAILS(bad_argument, "one hash", Partitions(four, {64}, digits));
+    CHECK_FAILS(bad_argument, "one hash", Rendezvous(four(), digits));
+    CHECK_FAILS(bad_argument, "one hash", Partitions(four(), {64}, digits));
 }
 
 TEST_CASE("even splits of a hashed field stay within its hasher's values", "[hasher]") {
@@ -141,10 +141,10 @@ TEST_CASE("failover from a hash is failover from its key", "[hasher]") {
             REQUIRE(*map.locate_hash_if(map.hash(key), healthy) > "b");
         }
     };
-    check(Ring(four));
-    check(Rendezvous(four));
-    check(Maglev(four, {251}));
-    check(Modulo(four));
+    check(Ring(four()));
+    check(Rendezvous(four()));
+    check(Maglev(four(), {251}));
+    check(Modulo(four()));
 }
 
 TEST_CASE("a ring's points follow the hasher's point", "[hasher]") {
@@ -160,15 +160,16 @@ TEST_CASE("a ring's points follow the hasher's point", "[hasher]") {
     ring.set_weight("a", 2);
     CHECK(std::ranges::equal(ring.positions(), expected({{"a", 20}, {"b", 10}})));
 
-    const Ring plain(four);
-    const Ring same(four, {}, Labelled{"#"});
-    const Ring other(four, {}, Labelled{"-"});
+    const Ring plain(four());
+    const Ring same(four(), {}, Labelled{"#"});
+    const Ring other(four(), {}, Labelled{"-"});
     CHECK(same.fingerprint() == plain.fingerprint());
     CHECK(other.fingerprint() != plain.fingerprint());
     CHECK(moved_fraction(plain, same) == 0);
     CHECK_THAT(moved_fraction(plain, other),
                WithinAbs(movement(plain, other, numbered("k", 20'000)).fraction(), 0.01));
-    CHECK(Maglev(four, {251}, Labelled{"-"}).fingerprint() == Maglev(four, {251}).fingerprint());
+    CHECK(Maglev(four(), {251}, Labelled{"-"}).fingerprint() ==
+          Maglev(four(), {251}).fingerprint());
 }
 
 }  // namespace test::own_hasher

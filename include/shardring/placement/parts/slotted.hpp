@@ -120,7 +120,7 @@ protected:
     /// What every table asks of a list. A stored one is not `checked`, and keeps its owners.
     [[nodiscard]] detail::Refusal refuse_for_table(const Roster& next, bool checked,
                                                    std::string_view kind) const {
-        const auto refused = detail::refuse_positions(next, kind);
+        auto refused = detail::refuse_positions(next, kind);
         if (refused || !checked || !this->empty()) return refused;
         return detail::refuse_narrow(this->hasher(), kind);
     }
