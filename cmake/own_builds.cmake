@@ -82,6 +82,7 @@ find_program(PYTHON3 python3 HINTS /usr/bin)
 # Where ./run test all puts them.
 find_program(REDIS_8 redis-server PATHS ${PROJECT_SOURCE_DIR}/build/servers/redis/bin NO_DEFAULT_PATH)
 find_program(VALKEY valkey-server HINTS ${PROJECT_SOURCE_DIR}/build/servers/valkey/bin)
+find_program(INITDB_18 initdb PATHS ${PROJECT_SOURCE_DIR}/build/servers/postgresql/bin NO_DEFAULT_PATH)
 if(REDIS_SERVER)
   execute_process(COMMAND ${REDIS_SERVER} --version OUTPUT_VARIABLE redis_version)
   if(redis_version MATCHES " v=[0-6][.]")

@@ -3,6 +3,7 @@
 #include <libpq-fe.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <filesystem>
 #include <shardring/store/postgres_connection.hpp>
 #include <stdexcept>
@@ -14,7 +15,14 @@
 
 namespace local {
 
-/// A real PostgreSQL server, from the programs in POSTGRES_PROGRAMS. It outlasts being killed,
+/// SHARDRING_POSTGRES names the folder with the programs of another version.
+inline std::string postgres_program(const std::string& name) {
+    const char* chosen =
+        std::getenv("SHARDRING_POSTGRES");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+    return std::string(chosen != nullptr ? chosen : POSTGRES_PROGRAMS) + "/" + name;
+}
+
+/// A real PostgreSQL server. It outlasts being killed,
 /// but not a crash of the machine.
 class Postgres {
 public:
@@ -70,7 +78,7 @@ public:
 private:
     /// PostgreSQL refuses to run as root.
     static Server::Command unprivileged(Server::Command command) {
-        if (!command[0].starts_with('/')) command[0] = POSTGRES_PROGRAMS "/" + command[0];
+        if (!command[0].starts_with('/')) command[0] = postgres_program(command[0]);
         if (::geteuid() == 0)
             command.insert(command.begin(), {"setpriv", "--reuid=65534", "--regid=65534",
                                              "--clear-groups", "--pdeathsig=QUIT"});

@@ -6,78 +6,9 @@
 #include <thread>
 
 #include "../support/check.hpp"
-#include "two_databases.hpp"
+#include "databases.hpp"
 
 namespace test::postgres {
-
-inline int next_number() {
-    static int count = 0;
-    return ++count;
-}
-
-/// New databases with one schema, on a server that many cases share. All rows start on "a".
-template <TenantKey Key = std::int64_t>
-struct Databases {
-    Databases(const local::Postgres& server, const std::string& schema,
-              std::vector<PostgresTable> tables, const Names& ids = {"a", "b"},
-              const std::string& options = "")
-        : addresses(create(server, schema, ids, options)), shards(addresses, std::move(tables)) {}
-
-    static PostgresAddresses create(const local::Postgres& server, const std::string& schema,
-                                    const Names& ids, const std::string& options) {
-        PostgresAddresses made;
-        for (const std::string& id : ids) {
-            made[id] = server.create_database(concat(id, next_number()), options);
-            PostgresConnection(made[id]).query(schema);
-        }
-        return made;
-    }
-
-    std::string on(const std::string& node, const std::string& sql) const {
-        const PostgresResult result = PostgresConnection(addresses.at(node)).query(sql);
-        std::string lines;
-        for (std::size_t i = 0; i < result.size(); ++i)
-            lines += (i > 0 ? " " : "") + result.text(i);
-        return lines;
-    }
-
-    Migrator<Map, PostgresShards<Key>> migrator(const MigratorOptions& options = {}) {
-        return {shared, shards, options};
-    }
-
-    void init() {
-        Names spares;
-        for (const auto& entry : addresses) spares.push_back(entry.first);
-        migrator().init(Layout<Map>(Map{"a"}), spares);
-    }
-
-    MigrationProgress move_to(const Map& next, const MigratorOptions& options = {}) {
-        if (shared.newest() == 0) init();
-        return migrator(options).migrate([&](Map& map) { map = next; }, "test");
-    }
-
-    /// Runs `sql` on "a", admitted for the first transfer, once the rows are verified.
-    MigratorOptions writing(const std::string& sql, std::uint32_t transfer = 1) {
-        return {
-            .on_progress = [this, sql, transfer, done = false](const MigrationProgress&) mutable {
-                if (done || !shared.history().back().reason.starts_with("freezing")) return;
-                done = true;
-                on("a", concat("BEGIN; SELECT shardring.admit('a', 999, ", transfer, ", true); ",
-                               sql, "; COMMIT"));
-            }};
-    }
-
-    PostgresAddresses addresses;
-    PostgresShards<Key> shards;
-    SharedMap<Layout<Map>> shared{std::make_shared<MemoryStore>()};
-};
-
-inline void allow_replica_role(const local::Postgres& server) {
-    PostgresConnection(server.admin_address())
-        .query("GRANT SET ON PARAMETER session_replication_role TO app");
-}
-
-inline constexpr const char* users = "CREATE TABLE users (id int PRIMARY KEY, tenant int);";
 
 TEST_CASE("ordinary schemas move, under writes that are hard to follow", "[postgres]") {
     struct Case {
@@ -209,6 +140,17 @@ TEST_CASE("what we do not understand is refused by the dry run, with its cure", 
          "users",
          "give those rows their tenant"},
         {"ALTER TABLE users ADD CHECK (id > 0) NOT VALID", "", "VALIDATE CONSTRAINT"},
+        {"CREATE DOMAIN age AS int; CREATE TYPE ages AS RANGE (subtype = age); ALTER TABLE users "
+         "ADD span ages",
+         "ALTER DOMAIN age ADD CONSTRAINT born CHECK (VALUE > 0) NOT VALID",
+         "ALTER DOMAIN public.age VALIDATE CONSTRAINT born"},
+        {"CREATE TABLE log (person int PRIMARY KEY REFERENCES users) PARTITION BY LIST (person); "
+         "CREATE TABLE rest PARTITION OF log DEFAULT;"
+         "ALTER TABLE rest ADD CONSTRAINT odd CHECK (person > 0) NOT VALID",
+         "", "ALTER TABLE public.rest VALIDATE CONSTRAINT odd"},
+        {"CREATE EXTENSION btree_gist; ALTER TABLE users ADD EXCLUDE USING gist (tenant WITH <>, "
+         "id WITH =)",
+         "", "DROP CONSTRAINT"},
         {"CREATE TYPE mood AS ENUM ('calm'); ALTER TABLE users ADD moods mood[]",
          "ALTER TYPE mood ADD VALUE 'glad'", "the label 'glad'"},
         {"", "CREATE SEQUENCE hibernate_sequence", "OWNED BY"},
@@ -325,7 +267,7 @@ TEST_CASE("each shard gets its own ids, and keeps those that its owner gave it",
     CHECK(next_ids(alter + "MAXVALUE 999", alter + "MAXVALUE 1999 RESTART 1000") ==
           "11-999 1000-1999");
     CHECK(next_ids(alter + "INCREMENT 10", alter + "INCREMENT 10 RESTART 2") ==
-          "101-2147483647 2-2147483647");
+          "101-1073741859 1073741882-2147483636");
     CHECK_FAILS(limit_exceeded, "AS bigint",
                 next_ids(alter + "RESTART 2147400000", alter + "RESTART 2147400000"));
     CHECK_FAILS(schema_mismatch, "NO CYCLE", next_ids(alter + "CYCLE", "SELECT 1"));

@@ -103,10 +103,12 @@ private:
         const PostgresResult facts = connection_.query(concat(postgres_parts, R"(
             SELECT format('the partition %s %s', name, pg_get_expr(relpartbound, oid)) FROM part WHERE relispartition
             UNION SELECT format('the constraint %s', CASE contype WHEN 'c' THEN quote_ident(conname)
+                        || CASE to_jsonb(c) ->> 'conenforced' WHEN 'false' THEN ' NOT ENFORCED' ELSE '' END
                     ELSE pg_get_constraintdef(c.oid) END)
-                FROM part JOIN pg_constraint c ON conrelid = part.oid WHERE contype IN ('c', 'f', 'x') AND conparentid = 0
+                FROM part JOIN pg_constraint c ON conrelid = part.oid WHERE (contype IN ('c', 'f') OR conexclop IS NOT NULL) AND conparentid = 0
             UNION SELECT format('the label %L of the type %s', enumlabel, enumtypid::regtype) FROM holds JOIN pg_enum ON enumtypid = type
-            UNION SELECT format('a unique index on (%s)', string_agg(pg_get_indexdef(indexrelid, place, true), ', ' ORDER BY place))
+            UNION SELECT format('a unique index on (%s)%s', string_agg(pg_get_indexdef(indexrelid, place, true), ', ' ORDER BY place),
+                    min(substring(pg_get_indexdef(indexrelid) FROM ' NULLS NOT DISTINCT')))
                 FROM part JOIN pg_index ON indrelid = part.oid, generate_series(1, indnkeyatts) place
                 WHERE indisunique GROUP BY indexrelid)"),
                                                        {oid});
@@ -170,7 +172,8 @@ private:
         const PostgresResult found = connection_.query(concat(postgres_parts, R"(
             SELECT quote_ident(conname), conrelid::regclass, confrelid::regclass, coalesce(pg_partition_root(confrelid)::oid, confrelid),
                 quote_ident(ours.attname), quote_ident(theirs.attname), format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname),
-                format_type(theirs.atttypid, theirs.atttypmod), ours.attnotnull AND conrelid = $1::oid, place
+                format_type(theirs.atttypid, theirs.atttypmod), ours.attnotnull AND conrelid = $1::oid, place,
+                to_jsonb(pg_constraint) ->> 'conenforced' = 'false'
             FROM part JOIN pg_constraint ON conrelid = part.oid, generate_subscripts(conkey, 1) place,
                 pg_attribute ours, pg_attribute theirs, pg_operator o
             WHERE contype = 'f' AND conparentid = 0 AND (ours.attrelid, ours.attnum) = (conrelid, conkey[place])
@@ -178,9 +181,20 @@ private:
             ORDER BY pg_get_constraintdef(pg_constraint.oid) COLLATE "C", pg_constraint.oid, place)"),
                                                        {schema_.tables[table].oid});
         for (std::size_t i = 0; i < found.size(); ++i) {
+            const std::size_t parent = place_of(found.text(i, 3));
+            if (found.text(i, 10) == "t") {
+                // A key that is not enforced stops no move, but cannot be relied on for a tenant.
+                if (parent == ForeignKey::outside || !schema_.tables[table].tenant.name.empty())
+                    continue;
+                schema_.refusals.push_back(
+                    concat("table ", found.text(i, 1),
+                           " would follow a foreign key that is not enforced; run ALTER TABLE ",
+                           found.text(i, 1), " ALTER CONSTRAINT ", found.text(i),
+                           " ENFORCED, or give it a tenant column and list it"));
+            }
             if (found.number(i, 9) == 1)
-                schema_.foreign_keys.push_back({found.text(i), found.text(i, 1), found.text(i, 2),
-                                                table, place_of(found.text(i, 3))});
+                schema_.foreign_keys.push_back(
+                    {found.text(i), found.text(i, 1), found.text(i, 2), table, parent});
             ForeignKey& key = schema_.foreign_keys.back();
             key.columns.push_back(
                 {found.text(i, 4), found.text(i, 5), found.text(i, 6), found.text(i, 7)});

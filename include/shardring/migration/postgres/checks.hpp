@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "shardring/migration/parts/findings.hpp"
+#include "shardring/migration/postgres/clashes.hpp"
 #include "shardring/migration/postgres/references.hpp"
 #include "shardring/migration/postgres/sequences.hpp"
 #include "shardring/migration/postgres/shard.hpp"
@@ -16,7 +18,8 @@
 
 namespace shardring::detail {
 
-/// Routers that take the tenant for another type would look for it on other nodes.
+/// Routers that take the tenant for another type, or spell it otherwise, would look for it on other
+/// nodes.
 inline void check_tenant_type(const Schema& schema, TenantType tenants) {
     for (const TableShape& table : schema.tables) {
         const std::string& type = table.tenant.base_type;
@@ -24,6 +27,12 @@ inline void check_tenant_type(const Schema& schema, TenantType tenants) {
                                           ? "integer"
                                           : (type == "uuid" ? "uuid" : "text");
         const std::string_view ours = tenant_type_name(tenants);
+        if (type == "character")
+            fail(ErrorCode::schema_mismatch,
+                 printable(concat(
+                     "the tenant column of ", table.name, " has the type ", table.tenant.type,
+                     ", which spells a tenant with and without padding; run ALTER TABLE ",
+                     table.name, " ALTER ", table.tenant.name, " TYPE text")));
         if (table.owners.empty() && kind != ours)
             fail(ErrorCode::schema_mismatch,
                  printable(concat("the tenant column of ", table.name, " has the type ",
@@ -32,13 +41,15 @@ inline void check_tenant_type(const Schema& schema, TenantType tenants) {
     }
 }
 
+/// The plugin pgoutput sends only what is published, and publications of our tables are refused.
 [[nodiscard]] inline std::vector<std::string> change_readers(PostgresConnection& connection,
                                                              const Schema& /*schema*/) {
     const PostgresResult found = connection.query(
-        "SELECT format('the logical slot %I', slot_name) FROM pg_replication_slots WHERE "
-        "database = current_database() ORDER BY 1");
+        R"(SELECT format('the logical slot %I (%s)', slot_name, plugin) FROM pg_replication_slots
+        WHERE database = current_database() AND plugin <> 'pgoutput' AND wal_status IS DISTINCT FROM 'lost' ORDER BY 1)");
     std::vector<std::string> readers;
-    for (std::size_t i = 0; i < found.size(); ++i) readers.push_back(found.text(i));
+    readers.reserve(found.size());
+    for (std::size_t i = 0; i < found.size(); ++i) readers.push_back(printable(found.text(i)));
     return readers;
 }
 
@@ -85,16 +96,23 @@ public:
         const auto arrival = [&](const std::string& tenant) {
             return arriving(tenant) ? transfer(tenant) : 0;
         };
+        bool lacks_rows = false;
         for (const Member& source : members_) {
             PostgresShard& from = source.shard();
             for (const ForeignKey& key : from.schema().foreign_keys) {
                 findings.check(source.node, [&] {
                     refuse_parted(from.connection(), from.schema(), key, arrival);
                 });
-                findings.check(node, [&] {
+                lacks_rows |= !findings.check(node, [&] {
                     refuse_missing_references(from.connection(), *servers[0], from.schema(), key,
                                               arrival);
                 });
+            }
+        }
+        // Whoever is told to list one table would take the others for complete.
+        if (lacks_rows) {
+            for (const auto& [shared, sentence] : staying()) {
+                if (!shared) findings.add(ErrorCode::schema_mismatch, sentence);
             }
         }
         findings.raise_any();
@@ -105,18 +123,17 @@ public:
         std::vector<std::string> notes;
         const Schema& schema = *servers.at(0).schema;
         for (const TableShape& table : schema.tables) {
-            const auto parent = [&schema](std::size_t owner) {
-                return schema.foreign_keys[owner].parent;
+            std::set<std::string> said;
+            const auto parent = [&](std::size_t owner) {
+                const std::string& name =
+                    schema.tables[schema.foreign_keys[owner].parent_table].name;
+                return said.insert(name).second ? name : "";
             };
             if (!table.owners.empty())
                 notes.push_back(printable(concat("table ", table.name, " follows ",
                                                  sql::joined(table.owners, parent, ", or else "))));
         }
-        const PostgresResult staying = staying_tables(*servers[0].connection, schema);
-        for (std::size_t i = 0; i < staying.size(); ++i)
-            notes.push_back(printable(
-                concat("table ", staying.text(i),
-                       " stays: it is not listed, and has no foreign key to one that moves")));
+        for (const auto& entry : staying()) notes.push_back(entry.second);
         for (std::string& note : PostgresSequences(std::move(servers)).separate_all(apply))
             notes.push_back(std::move(note));
         return notes;
@@ -124,18 +141,47 @@ public:
 
     [[nodiscard]] std::vector<std::string> problems() const {
         std::vector<std::string> problems;
-        const std::vector<PostgresSequences::Server> servers = this->servers();
-        for (const PostgresSequences::Server& server : servers) {
-            try {
-                check_same_schema(server.node, *server.schema, servers[0].node, *servers[0].schema);
-            } catch (const Error& error) {
-                problems.emplace_back(error.what());
-            }
-        }
+        const auto look = [&problems](FunctionRef<void()> check) {
+            if (const auto error = attempt(ErrorCode::io_failure, check))
+                problems.emplace_back(error->cause());
+        };
+        std::vector<PostgresSequences::Server> all;
+        look([&] { all = servers(); });
+        if (all.size() < 2) return problems;
+        for (const PostgresSequences::Server& server : all)
+            look([&] {
+                check_same_schema(server.node, *server.schema, all[0].node, *all[0].schema);
+            });
+        look([&] {
+            for (std::string& overlap : PostgresSequences(all).overlaps())
+                problems.push_back(std::move(overlap));
+        });
         return problems;
     }
 
 private:
+    /// A sentence for each table that does not move. Those with a tenant column have `false`, and
+    /// so come first, since they are most likely an oversight.
+    [[nodiscard]] std::set<std::pair<bool, std::string>> staying() const {
+        std::set<std::pair<bool, std::string>> tables;
+        for (const Member& member : members_) {
+            on_node(member.node, [&] {
+                const PostgresResult found =
+                    staying_tables(member.shard().connection(), member.shard().schema());
+                for (std::size_t i = 0; i < found.size(); ++i)
+                    tables.emplace(
+                        found.is_null(i, 2),
+                        printable(concat(
+                            "table ", found.text(i), " stays",
+                            found.is_null(i, 2)
+                                ? ""
+                                : ", though it has the tenant column " + found.text(i, 2),
+                            ": it is not listed, and has no foreign key to one that moves")));
+            });
+        }
+        return tables;
+    }
+
     [[nodiscard]] std::vector<PostgresSequences::Server> servers() const {
         std::vector<PostgresSequences::Server> servers;
         for (const Member& member : members_) {

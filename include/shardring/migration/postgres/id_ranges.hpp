@@ -3,32 +3,42 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "shardring/util/standard.hpp"
 
 namespace shardring::detail {
 
-/// The ids that one shard's copy of a sequence may still hand out.
+/// The ids that one shard's copy of a sequence may still hand out. Nothing tells whether its users
+/// take each value alone, the block of `step` ids up to it, or the block from it, so all count.
 struct IdRange {
     std::int64_t next = 1;
     std::int64_t last = 0;
     std::int64_t step = 1;
     /// The lowest id from `next` on that some shard has in a row.
     std::optional<std::int64_t> first_taken{};
-};
+    /// Of the sequence's values by `step`.
+    std::int64_t remainder = 0;
 
-/// Whether the owners have given each shard its own remainder of one step.
-[[nodiscard]] inline bool interleave(const std::vector<IdRange>& ranges) {
-    std::set<std::int64_t> remainders;
-    for (const IdRange& range : ranges) {
-        if (range.step == 1 || range.step != ranges[0].step) return false;
-        remainders.insert(range.next % range.step);
+    [[nodiscard]] static IdRange of_values(std::int64_t lowest, std::int64_t highest,
+                                           std::int64_t by) {
+        const std::int64_t more = by - 1;
+        return {std::max<std::int64_t>(lowest - more, 0),
+                std::min(highest, std::numeric_limits<std::int64_t>::max() - more) + more,
+                by,
+                {},
+                lowest % by};
     }
-    return remainders.size() == ranges.size();
-}
+
+    /// The values between which a sequence keeps its blocks within the range.
+    [[nodiscard]] std::int64_t lowest_value() const {
+        const std::int64_t value = next + step - 1;
+        return value + (remainder - value % step + step) % step;
+    }
+    [[nodiscard]] std::int64_t highest_value() const { return last - (step - 1); }
+};
 
 /// Ranges that share no id with each other or with any row. Each shard keeps what it can of its
 /// own, and the earlier of two equal ones wins. The others get equal parts from the top of the
@@ -37,7 +47,9 @@ struct IdRange {
 [[nodiscard]] inline std::vector<IdRange> separate_below(std::vector<IdRange> ranges,
                                                          std::int64_t highest,
                                                          std::int64_t ceiling) {
-    const std::int64_t enough = std::min<std::int64_t>(100'000, ceiling / 64);
+    std::int64_t enough = std::min<std::int64_t>(100'000, ceiling / 64);
+    for (const IdRange& range : ranges)
+        enough = std::max(enough, 4 * std::min(range.step, ceiling / 4));
     const std::vector<IdRange> given = ranges;
     std::vector<std::size_t> needy;
     IdRange spare{highest + std::min(enough, ceiling - highest), ceiling};
@@ -70,7 +82,8 @@ struct IdRange {
     std::int64_t start = from_spare ? donor.next : donor.next + part;
     donor.last = start - 1;
     for (const std::size_t i : needy) {
-        ranges[i] = {start, start + part - 1, ranges[i].step};
+        ranges[i].next = start;
+        ranges[i].last = start + part - 1;
         start += part;
     }
     return ranges;

@@ -70,14 +70,14 @@ inline void refuse_missing_references(PostgresConnection& source, PostgresConnec
     const std::string value = concat(
         "ROW(",
         sql::joined(key.columns, [](const ForeignKey::Pair& pair) { return "p." + pair.parent; }),
-        ")::text, md5(ROW(",
+        ")::text, sha256(textsend(ROW(",
         source
             .query(
                 R"(SELECT string_agg(format('p.%I', attname), ', ' ORDER BY attname) FROM pg_attribute
             WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped)",
                 {key.parent})
             .text(),
-        ")::text)");
+        ")::text))");
     const std::string unowned =
         key.parent_table == ForeignKey::outside
             ? "true"

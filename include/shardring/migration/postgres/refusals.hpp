@@ -4,11 +4,13 @@
 #include <string>
 
 #include "shardring/migration/postgres/schema.hpp"
+#include "shardring/migration/postgres/statements.hpp"
 #include "shardring/store/postgres_connection.hpp"
 
 // What may belong to a table that moves. Each query names the kinds that we understand, and gives
 // a sentence with a cure for everything else. `part` is the table and each of its partitions,
-// and `holds` has each type that a column is made of.
+// and `holds` has each type that a column is made of. Columns that only newer catalogs have are
+// read through to_jsonb.
 namespace shardring::detail {
 
 inline constexpr const char* postgres_parts = R"(WITH RECURSIVE part AS (
@@ -16,10 +18,12 @@ inline constexpr const char* postgres_parts = R"(WITH RECURSIVE part AS (
     WHERE c.oid = $1::oid OR c.oid IN (SELECT relid FROM pg_partition_tree($1::oid))),
 holds (attname, type) AS (
     SELECT attname, atttypid FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped
-    UNION SELECT holds.attname, coalesce(field.atttypid, nullif(typbasetype, 0), typelem)
-        FROM holds JOIN pg_type t ON t.oid = type LEFT JOIN pg_attribute field ON attrelid = typrelid AND attnum > 0)
+    UNION SELECT holds.attname, coalesce(field.atttypid, nullif(typbasetype, 0), rngsubtype, typelem)
+        FROM holds JOIN pg_type t ON t.oid = type LEFT JOIN pg_range ON t.oid IN (rngtypid, rngmultitypid)
+            LEFT JOIN pg_attribute field ON attrelid = typrelid AND attnum > 0)
 )";
 
+/// For a table, its tenant column, that column's base type, and the columns that decide its tenant.
 inline constexpr const char* postgres_refusals = R"(
 SELECT format('%s is neither an ordinary nor a partitioned table; run ALTER TABLE %s DETACH PARTITION %1$s', name, $1::oid::regclass)
     FROM part WHERE relkind NOT IN ('r', 'p')
@@ -39,11 +43,22 @@ UNION ALL SELECT format('the database is read-only; run ALTER DATABASE %I RESET 
 UNION ALL SELECT format('column %I of %s may point to large objects, which do not move; run ALTER TABLE %2$s ALTER %1$I TYPE bytea USING lo_get(%1$I)', attname, $1::oid::regclass)
     FROM holds WHERE type = 'oid'::regtype
 UNION ALL SELECT format('old rows of %s may break its constraint %I, and could then not be copied; mend them, and run ALTER TABLE %1$s VALIDATE CONSTRAINT %2$I', name, conname)
-    FROM part JOIN pg_constraint ON conrelid = part.oid WHERE NOT convalidated
+    FROM part JOIN pg_constraint c ON conrelid = part.oid
+    WHERE NOT convalidated AND conparentid = 0 AND to_jsonb(c) ->> 'conenforced' IS DISTINCT FROM 'false'
+UNION ALL SELECT format('old values in column %I of %s may break the constraint %I of their domain, and could then not be copied; mend them, and run ALTER DOMAIN %s VALIDATE CONSTRAINT %3$I, or drop it', attname, $1::oid::regclass, conname, contypid::regtype)
+    FROM holds JOIN pg_constraint ON contypid = type WHERE NOT convalidated AND type <> 0
+UNION ALL SELECT format('by the foreign key %I of %s, a row may refer to several rows; run ALTER TABLE %2$s DROP CONSTRAINT %1$I', conname, name)
+    FROM part JOIN pg_constraint ON conrelid = part.oid JOIN pg_index ON indexrelid = conindid
+    WHERE contype = 'f' AND conparentid = 0 AND indisexclusion
+UNION ALL SELECT format('triggers cannot read the virtual column %I of %s; run ALTER TABLE %2$s DROP %1$I, ADD %1$I %3$s GENERATED ALWAYS AS (%4$s) STORED', attname, attrelid::regclass, format_type(atttypid, atttypmod), pg_get_expr(adbin, adrelid))
+    FROM pg_attribute JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE attrelid = $1::oid AND attgenerated = 'v' AND (quote_ident(attname) = $2 OR EXISTS (
+        SELECT FROM pg_constraint WHERE conrelid = attrelid AND contype IN ('f', 'p', 'u') AND attnum = ANY (conkey)))
 UNION ALL SELECT format('constraint %I of %s could set two tenants against each other; run ALTER TABLE %2$s DROP CONSTRAINT %1$I, and add it again with the tenant column', conname, name)
     FROM part JOIN pg_constraint ON conrelid = part.oid
-    WHERE contype NOT IN ('c', 'f', 'n', 'p', 't', 'u') AND NOT (contype = 'x' AND EXISTS (
-        SELECT FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey) AND quote_ident(attname) = $2))
+    WHERE contype NOT IN ('c', 'f', 'n', 'p', 't', 'u', 'x') OR (conexclop IS NOT NULL AND NOT $4::text[] <@ ARRAY(
+        SELECT quote_ident(attname) FROM unnest(conkey, conexclop) AS pair (number, test) JOIN pg_operator o ON o.oid = test
+            JOIN pg_attribute ON attrelid = conrelid AND attnum = number WHERE oprname = '='))
 UNION ALL SELECT format('rule %I would rewrite the writes of a move to %s; run DROP RULE %1$I ON %2$s', rulename, name)
     FROM part JOIN pg_rewrite ON ev_class = part.oid WHERE ev_enabled <> 'D'
 UNION ALL SELECT format('publication %I would send a move of %s to its subscribers as inserts and deletes; run ALTER PUBLICATION %1$I DROP TABLE %2$s, or DROP PUBLICATION %1$I', pubname, name)
@@ -64,12 +79,17 @@ SELECT quote_ident(tgname), name, tgenabled FROM part JOIN pg_trigger t ON tgrel
 WHERE NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 28 <> 0 AND pronamespace::regnamespace::text <> 'shardring'
     AND strpos(prosrc || pg_get_triggerdef(t.oid), 'shardring.role') = 0 ORDER BY 2, 1)";
 
+/// By trying, since managed services grant it where the catalog does not show. Needs a transaction.
 [[nodiscard]] inline bool may_take_replica_role(PostgresConnection& connection) {
-    return connection
-               .query(PQserverVersion(connection.handle()) >= 150000
-                          ? "SELECT has_parameter_privilege('session_replication_role', 'SET')"
-                          : "SELECT current_setting('is_superuser') = 'on'")
-               .text() == "t";
+    bool may = true;
+    try {
+        connection.query("SAVEPOINT trial; SET LOCAL session_replication_role = replica");
+    } catch (const PostgresError& error) {
+        if (error.state().empty()) throw;
+        may = false;
+    }
+    connection.query("ROLLBACK TO trial; RELEASE trial");
+    return may;
 }
 
 inline void judge_triggers(PostgresConnection& connection, Schema& schema) {
@@ -105,9 +125,15 @@ inline void judge_triggers(PostgresConnection& connection, Schema& schema) {
 /// The search path must be empty.
 inline void judge_schema(PostgresConnection& connection, Schema& schema) {
     for (const TableShape& table : schema.tables) {
-        const PostgresResult found =
-            connection.query(concat(postgres_parts, postgres_refusals),
-                             {table.oid, table.tenant.name, table.tenant.base_type});
+        sql::TextArray deciding;
+        if (table.owners.empty()) deciding.add(table.tenant.name);
+        for (const std::size_t owner : table.owners) {
+            for (const ForeignKey::Pair& pair : schema.foreign_keys[owner].columns)
+                deciding.add(pair.child);
+        }
+        const PostgresResult found = connection.query(
+            concat(postgres_parts, postgres_refusals),
+            {table.oid, table.tenant.name, table.tenant.base_type, deciding.text()});
         for (std::size_t i = 0; i < found.size(); ++i) schema.refusals.push_back(found.text(i));
     }
     judge_triggers(connection, schema);

@@ -44,6 +44,26 @@ public:
         return notes;
     }
 
+    /// A sentence for each sequence and two shards that could hand out one id.
+    [[nodiscard]] std::vector<std::string> overlaps() const {
+        std::vector<std::string> found;
+        for (const auto& entry : uses_) {
+            const std::vector<IdRange> ranges = read_ranges(entry.first);
+            for (std::size_t i = 0; i < ranges.size(); ++i) {
+                for (std::size_t other = 0; other < i; ++other) {
+                    const std::int64_t from = std::max(ranges[i].next, ranges[other].next);
+                    if (from <= std::min(ranges[i].last, ranges[other].last))
+                        found.push_back(concat(
+                            "sequence ", printable(entry.first), " overlaps on nodes ",
+                            quote(servers_[other].node), " and ", quote(servers_[i].node),
+                            ", from id ", from,
+                            "; call prepare (shardring init CLUSTER) to give each its own ids"));
+                }
+            }
+        }
+        return found;
+    }
+
 private:
     struct Uses {
         /// The whole-number columns that hold its ids: each a table and a column.
@@ -110,8 +130,7 @@ private:
                 sequence,
                 ", pg_sequence JOIN pg_class c ON c.oid = seqrelid WHERE seqrelid = $1::regclass"),
             {sequence});
-        const IdRange range{number(found), number(found, 1), number(found, 2)};
-        if (range.step < 0 || range.next < 0 || found.text(0, 3) == "t")
+        if (number(found, 2) < 0 || number(found) < 0 || found.text(0, 3) == "t")
             fail(ErrorCode::schema_mismatch,
                  printable(concat("sequence ", sequence,
                                   " cycles, falls or is below 0; run ALTER SEQUENCE ", sequence,
@@ -120,7 +139,14 @@ private:
             fail(ErrorCode::schema_mismatch,
                  printable(concat("this role does not own sequence ", sequence, "; run GRANT ",
                                   found.text(0, 5), " TO ", found.text(0, 6))));
-        return range;
+        return IdRange::of_values(number(found), number(found, 1), number(found, 2));
+    }
+
+    [[nodiscard]] std::vector<IdRange> read_ranges(const std::string& sequence) const {
+        std::vector<IdRange> ranges;
+        for (const Server& server : servers_)
+            on_node(server.node, [&] { ranges.push_back(read_range(server, sequence)); });
+        return ranges;
     }
 
     /// Over the columns of one server. Nothing where no id meets the condition.
@@ -137,14 +163,12 @@ private:
 
     void separate_one(const std::string& sequence, const Uses& uses, bool apply,
                       std::vector<std::string>& notes) {
-        std::vector<IdRange> ranges;
-        std::int64_t highest = 0;
+        std::vector<IdRange> ranges = read_ranges(sequence);
+        std::int64_t highest = std::ranges::max(ranges, {}, &IdRange::next).next;
         std::int64_t limit = uses.limit;
         for (const Server& server : servers_) {
             on_node(server.node, [&] {
-                IdRange& range = ranges.emplace_back(read_range(server, sequence));
-                highest = std::max(
-                    {highest, range.next, extreme(server, uses, false, " > 0").value_or(0)});
+                highest = std::max(highest, extreme(server, uses, false, " > 0").value_or(0));
                 limit = std::min(
                     limit, number(server.connection->query(
                                "SELECT 9223372036854775807 >> (64 - 8 * typlen) FROM pg_sequence "
@@ -152,11 +176,9 @@ private:
                                {sequence})));
             });
         }
-        const bool interleaved = interleave(ranges);
         for (std::size_t i = 0; i < ranges.size(); ++i)
-            find_first_taken(sequence, uses, i, interleaved, ranges[i]);
-        std::vector<IdRange> planned =
-            interleaved ? skip_taken(ranges, highest) : separate(ranges, highest, limit);
+            find_first_taken(sequence, uses, i, ranges[i]);
+        const std::vector<IdRange> planned = separate(ranges, highest, limit);
         if (planned.empty())
             fail(ErrorCode::limit_exceeded,
                  printable(
@@ -173,10 +195,10 @@ private:
                 if ((plan.next != ranges[i].next) != restarting ||
                     (!restarting && plan.last == ranges[i].last))
                     continue;
-                const std::string statement = concat(
-                    "ALTER SEQUENCE ", sequence, " MAXVALUE ", plan.last,
-                    restarting ? concat(" MINVALUE ", plan.next, " START ", plan.next, " RESTART")
-                               : "");
+                const std::string statement =
+                    concat("ALTER SEQUENCE ", sequence, " MAXVALUE ", plan.highest_value(),
+                           " START ", plan.lowest_value(),
+                           restarting ? concat(" MINVALUE ", plan.lowest_value(), " RESTART") : "");
                 notes.push_back(
                     concat("on node ", quote(servers_[i].node), ": ", printable(statement)));
                 if (apply)
@@ -190,44 +212,22 @@ private:
     }
 
     void find_first_taken(const std::string& sequence, const Uses& uses, std::size_t own,
-                          bool interleaved, IdRange& range) const {
-        // A shard's own new ids are in its range by right, and its sequence is ahead of any
-        // snapshot.
-        const std::string ours =
-            concat(" >= (SELECT last_value + is_called::int FROM ", sequence, ")");
+                          IdRange& range) const {
+        // The block from the last value is the shard's by right. So are its own new ids, and its
+        // sequence is ahead of any snapshot.
+        const std::string first = concat(
+            "(SELECT least(last_value::numeric + CASE WHEN is_called THEN ", range.step, " ELSE ",
+            1 - range.step, " END, 9223372036854775807)::bigint FROM ", sequence, ")");
+        std::string now;
+        on_node(servers_[own].node,
+                [&] { now = servers_[own].connection->query("SELECT " + first).text(); });
         for (std::size_t i = 0; i < servers_.size(); ++i) {
             on_node(servers_[i].node, [&] {
-                const auto taken =
-                    extreme(servers_[i], uses, true, i == own ? ours : concat(" >= ", range.next));
-                if (taken && (!interleaved ||
-                              has_remainder(servers_[i], uses,
-                                            i == own ? ours : concat(" >= ", range.next), range)))
+                if (const auto taken =
+                        extreme(servers_[i], uses, true, " >= " + (i == own ? first : now)))
                     range.first_taken = std::min(*taken, range.first_taken.value_or(*taken));
             });
         }
-    }
-
-    static bool has_remainder(const Server& server, const Uses& uses, const std::string& condition,
-                              const IdRange& range) {
-        return std::ranges::any_of(uses.columns, [&](const auto& use) {
-            return server.connection
-                       ->query(concat("SELECT FROM ", use.first, " WHERE ", use.second, condition,
-                                      " AND ", use.second, " % ", range.step, " = ",
-                                      range.next % range.step, " LIMIT 1"))
-                       .size() > 0;
-        });
-    }
-
-    /// A shard whose remainder is in use ahead of it jumps well past all ids, and keeps the
-    /// remainder.
-    static std::vector<IdRange> skip_taken(std::vector<IdRange> ranges, std::int64_t highest) {
-        for (IdRange& range : ranges) {
-            const std::int64_t steps = (highest - range.next) / range.step + 1000;
-            if (!range.first_taken) continue;
-            if (steps > (range.last - range.next) / range.step) return {};
-            range.next += steps * range.step;
-        }
-        return ranges;
     }
 
     std::vector<Server> servers_;
