@@ -185,6 +185,7 @@ TEST_CASE("the checks need neither md5 nor a log position, and try the replica r
                     std::string(users) +
                         R"(CREATE TABLE plans (id int PRIMARY KEY); INSERT INTO plans VALUES (5);
         ALTER TABLE users ADD plan int DEFAULT 5 REFERENCES plans; INSERT INTO users VALUES (0, NULL);
+        SELECT lo_from_bytea(99999, 'x');
         CREATE TRIGGER same BEFORE UPDATE ON users FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger())",
                     {{"users", "tenant"}});
     for (const auto& entry : two.addresses)
@@ -192,7 +193,7 @@ TEST_CASE("the checks need neither md5 nor a log position, and try the replica r
             .query(
                 "REVOKE ALL ON FUNCTION md5(text), md5(bytea), pg_current_wal_lsn, "
                 "pg_current_wal_flush_lsn, has_parameter_privilege(text, text) FROM PUBLIC");
-    two.on("a", "INSERT INTO users VALUES (1, 1); SELECT lo_from_bytea(0, 'x')");
+    two.on("a", "INSERT INTO users VALUES (1, 1)");
     CHECK(two.move_to(Map{"b"}).report.ok());
     CHECK(two.migrator().verify().ok());
     CHECK(two.on("b", "SELECT id FROM users ORDER BY 1") == "0 1");
