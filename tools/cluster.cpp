@@ -124,12 +124,15 @@ public:
         if (name == "verify") return verify();
         if (name == "migrate") return gently([this] { migrate(); });
         if (name == "resume" || name == "abort") {
-            if (shared_.read().map.plan() == nullptr) return report("no migration is running");
-            if (!given_.numbering.empty())
+            const bool running = shared_.read().map.plan() != nullptr;
+            if (running && !given_.numbering.empty())
                 migrator_.choose_numbering(given_.numbering == "runs" ? Numbering::runs
                                                                       : Numbering::pairs);
-            return gently(
-                [&] { report_end(name == "abort" ? migrator_.abort() : migrator_.resume()); });
+            return gently([&] {
+                report_end(running, [&] {
+                    return name == "abort" ? migrator_.abort() : migrator_.resume(shard_ids());
+                });
+            });
         }
         if (name == "keep-one-copy") {
             migrator_.keep_one_copy(loss());
@@ -181,7 +184,8 @@ private:
         const ClusterReport found = migrator_.verify(shard_ids());
         report(found.ok() ? "all is well" : "not all is well", report_json(found),
                report_text(found));
-        refuse_unless_ok(found, "");
+        std::cout.flush();
+        detail::refuse_unless_ok({.report = found}, "");
     }
 
     void report(const std::string& words, Json json = Json::object(),
@@ -190,7 +194,21 @@ private:
         print_result(given_.json, json, concat(words, " (version ", store_->newest(), ")\n", more));
     }
 
-    void report_end(const MigrationProgress& done) const {
+    template <std::invocable Run>
+    void report_end(bool running, const Run& run) const {
+        try {
+            print_end(running, run());
+        } catch (const BadReport& error) {
+            print_end(running, error.progress());
+            std::cout.flush();
+            throw;
+        }
+    }
+
+    void print_end(bool running, const MigrationProgress& done) const {
+        if (!running)
+            return report("no migration is running", report_json(done.report),
+                          done.report.ok() ? "" : report_text(done.report));
         const double freeze =
             std::chrono::duration<double, std::milli>(done.longest_freeze).count();
         Json json{{"aborted", done.checkpoint.aborting},
@@ -203,8 +221,6 @@ private:
                       " rows and ", done.bytes_copied, " bytes copied, writes held for at most ",
                       text::fixed(freeze, 1), " ms"),
                json, report_text(done.report));
-        refuse_unless_ok(done.report, concat("the ", done.checkpoint.aborting ? "old" : "new",
-                                             " map is in force, but "));
     }
 
     void check_map(const Map& map) const {
@@ -276,7 +292,9 @@ private:
             check_map(map);
         };
         if (given_.dry_run) return print_plan(migrator_.preview(change), given_.json);
-        report_end(migrator_.migrate(change, given_.reason.empty() ? "migrate" : given_.reason));
+        report_end(true, [&] {
+            return migrator_.migrate(change, given_.reason.empty() ? "migrate" : given_.reason);
+        });
     }
 
     const ClusterFile& file_;

@@ -75,6 +75,10 @@ Map edit_directory(const Edits& edits, D directory) {
     for (const std::string& id : edits.add_dedicated) directory.add(id);
     for (const std::string& written : edits.assign) {
         const auto setting = split_setting(written, "KEY=NODE");
+        if (std::ranges::count(directory.nodes(), setting.second) == 0)
+            fail(ErrorCode::unknown_node, "node ", quote(setting.second),
+                 " is not in the map; add it with --add-dedicated, or with --add if it is to take "
+                 "other keys too");
         directory.assign(parse_key(directory.key_shape, setting.first), setting.second);
     }
     Edits leaving;

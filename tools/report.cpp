@@ -84,16 +84,4 @@ std::string report_text(const ClusterReport& report) {
     return concat("\n", text::text_table(rows), lines.empty() ? "" : "\n", lines);
 }
 
-void refuse_unless_ok(const ClusterReport& report, const std::string& preface) {
-    std::string nodes;
-    for (const NodeReport& node : report.nodes) {
-        if (!node.ok()) nodes += (nodes.empty() ? "" : ", ") + quote(node.id);
-    }
-    if (report.ok()) return;
-    std::cout.flush();
-    if (nodes.empty()) fail(ErrorCode::misplaced_rows, preface, report.problems.front());
-    fail(ErrorCode::misplaced_rows, preface, "not all is well on ", nodes,
-         "; wipe nothing there until verify passes");
-}
-
 }  // namespace tool

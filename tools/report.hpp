@@ -11,7 +11,4 @@ namespace tool {
 [[nodiscard]] Json report_json(const shardring::ClusterReport& report);
 [[nodiscard]] std::string report_text(const shardring::ClusterReport& report);
 
-/// The error starts with `preface`, and names the nodes.
-void refuse_unless_ok(const shardring::ClusterReport& report, const std::string& preface);
-
 }  // namespace tool

@@ -42,7 +42,7 @@ TEST_CASE("replicas that disagree stop a migration until the operator decides", 
         const auto during =
             Layout<Map>(three(), {2})
                 .migrating_to(std::make_shared<Map>(Map({"a", "b", "c", "d"}, {16})), 1);
-        go_on();
+        CHECK_FAILS(misplaced_rows, "on \"a\"", go_on());  // it lacks the rows that stay
         for (const std::string& key : cluster.keys) {
             if (during.place(key).transfer == 0) continue;
             for (const std::string& node : cluster.layout().place(key).nodes)
@@ -103,7 +103,7 @@ TEST_CASE("a target's leftovers are deleted only if the source has them too", "[
         CHECK_FAILS(leftover_rows, key, cluster.migrator().migrate(add_d, "grow"));
         cluster.migrator({.clear_leftovers = true}).begin(add_d, "grow");
         CHECK_FAILS(leftover_rows, key, cluster.migrator().resume());
-        cluster.migrator().abort();
+        CHECK_FAILS(misplaced_rows, "on \"d\"", cluster.migrator().abort());
         CHECK(cluster.destroyed() == 0);
         cluster.migrator({.clear_leftovers = true}).migrate(add_d, "grow");
         CHECK(cluster.destroyed() == 1);
@@ -127,7 +127,7 @@ TEST_CASE("a source that is wiped is noticed, and its copy is kept", "[incidents
     CHECK_FAILS(shard_forgot, "\"a\"", cluster.migrator().abort());
     CHECK(migration_status(cluster.shared).journal.forgetful.at(0) == "a");
     cluster.migrator().mark_lost("a", DataLoss::accept);
-    cluster.migrator().resume();
+    CHECK_FAILS(misplaced_rows, "on \"d\"", cluster.migrator().resume());
     CHECK(cluster.shards.shards["d"].rows.size() == copied);
 }
 
@@ -152,7 +152,7 @@ TEST_CASE("a source that falls back at the cutover keeps the writes it then took
     cluster.migrator().begin(add_d, "grow");
     CHECK_FAILS(shard_forgot, "\"a\"", cluster.migrator().resume());
     cluster.migrator().trust("a");
-    cluster.migrator().resume();
+    CHECK_FAILS(misplaced_rows, "on \"a\"", cluster.migrator().resume());
     CHECK(cluster.shards.row_of("a", key).value == "late");
 }
 
@@ -207,10 +207,23 @@ TEST_CASE("giving up a last copy is explicit, and no rows go to a lost node", "[
     SECTION("an empty node takes its id") {
         cluster.shards.shards["d"] = {};
         cluster.migrator().rejoin("d");
-        cluster.migrator().resume();
+        CHECK_FAILS(misplaced_rows, "on \"a\"", cluster.migrator().resume());  // its last copies
         CHECK(cluster.layout().map()->size() == 4);
         CHECK(cluster.destroyed() == 0);
     }
+}
+
+TEST_CASE("a tenant that signs up while the shards are read is not misplaced", "[incidents]") {
+    Cluster<Listed, KeyedShards> cluster(Listed(three()), {}, 20);
+    const std::string key = key_moving_from("a", "new:");
+    bool signed_up = false;
+    cluster.shards.on_call = [&] {
+        if (std::exchange(signed_up, true)) return;
+        cluster.migrator().assign_new(key, "b");
+        cluster.shards.store("b", {key, "first"});
+    };
+    CHECK(cluster.migrator().resume().report.nodes.at(1).misplaced.rows == 0);
+    CHECK(signed_up);
 }
 
 TEMPLATE_TEST_CASE("tenants sign up during a migration", "[incidents]", MemoryShards, KeyedShards,

@@ -131,6 +131,20 @@ struct KeyedShards : MemoryShards {
     }
 };
 
+/// Each node has a replica, which catches up only when the migrator waits for it.
+struct ReplicatedShards : KeyedShards {
+    static std::string incarnation(const std::string& /*node*/) { return ""; }
+    static std::uint32_t replicas(const std::string& /*node*/) { return 1; }
+    static void check_secure(const std::string& /*node*/, Durability /*durability*/) {}
+    void secure(const std::string& node, Durability /*durability*/,
+                const std::function<void()>& /*wait*/) {
+        on_call();
+        replica_rows[node] = reach(node).rows;
+    }
+
+    std::map<std::string, std::map<std::string, Row>> replica_rows;
+};
+
 /// Also erases without reading.
 struct ErasingShards : KeyedShards {
     template <class D>

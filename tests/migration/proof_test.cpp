@@ -1,6 +1,7 @@
 // What a migration checks before it begins, before it deletes, and at its end.
 #include <shardring/shardring.hpp>
 
+#include "../support/bad_report.hpp"
 #include "../support/check.hpp"
 #include "cluster.hpp"
 
@@ -88,8 +89,10 @@ TEMPLATE_TEST_CASE("cleaning leaves exactly what was written past the guard", "[
     };
     cluster.migrator().begin(add_c, "grow");
     if (GENERATE(false, true)) cluster.resume_until(write);
-    const ClusterReport report = cluster.migrator({.on_progress = write}).resume().report;
-    CHECK_FALSE(report.ok());
+    const ClusterReport report =
+        bad_report_of([&] { cluster.migrator({.on_progress = write}).resume(); });
+    CHECK_FAILS(misplaced_rows, "no migration is running, but not all is well on \"a\"",
+                cluster.migrator().resume());
     CHECK(of(report, "a").only_here.rows == 2);
     CHECK(std::ranges::count(of(report, "a").only_here.examples, added) == 1);
     CHECK(cluster.shards.row_of("a", changed).value == "past");
@@ -110,6 +113,73 @@ TEST_CASE("an abort does not overwrite what was written past the guard", "[proof
     cluster.shards.store("a", {changed, "past"});
     CHECK_FAILS(leftover_rows, changed, cluster.migrator().abort());
     CHECK(cluster.shards.row_of("a", changed).value == "past");
+}
+
+TEST_CASE("rows that expire while no migrator runs stop neither resume nor abort", "[proof]") {
+    Cluster<Map, KeyedShards> cluster(two());
+    const Names keys = moving(cluster.keys);
+    const std::int64_t soon = GENERATE(30'000, 100'000);
+    for (const std::string& key : keys)
+        cluster.shards.store("a",
+                             {key, "old", key == keys[0] || key == keys[1] ? soon : 9'000'000});
+    cluster.shards.shards["a"].rows.at(keys[1]).expires_at += 20'000;
+    cluster.migrator().begin(add_c, "grow");
+    cluster.resume_until(is_cleaning);
+    cluster.shards.store("c", {keys[1], "new"});
+    cluster.shards.store("c", {keys[2], "new"});
+    cluster.shards.store("c", {keys[3]});
+    cluster.shards.clock->sleep_for(std::chrono::milliseconds(soon));
+    const bool abort = GENERATE(false, true);
+    abort ? cluster.migrator().abort() : cluster.migrator().resume();
+    const std::string holder = abort ? "a" : "c";
+    CHECK(cluster.shards.row_of(holder, keys[1]).value == "new");
+    CHECK(cluster.shards.row_of(holder, keys[2]).value == "new");
+    CHECK_FALSE(cluster.shards.row_of(holder, keys[3]).value);
+    CHECK(cluster.shards.row_of(holder, keys[4]).value == "old");
+}
+
+TEST_CASE("a write past the guard is kept although it expires", "[proof]") {
+    Cluster<Map, KeyedShards> cluster(two());
+    const Names keys = moving(cluster.keys);
+    cluster.shards.store("a", {keys[0], "old", 500'000});
+    cluster.shards.store("a", {keys[1], "old", 900'000});
+    cluster.migrator().begin(add_c, "grow");
+    cluster.resume_until(is_cleaning);
+    const bool another_expired = GENERATE(false, true);
+    if (another_expired) cluster.shards.clock->sleep_for(std::chrono::seconds(600));
+    cluster.shards.store("a", {keys[1], "past", another_expired ? 1'500'000 : 900'000});
+    CHECK_FAILS(leftover_rows, keys[1], cluster.migrator().abort());
+}
+
+struct WatchedShards : KeyedShards {
+    Names change_readers(const std::string& node) { return readers[node]; }
+    [[nodiscard]] Names problems(std::span<const std::string> /*nodes*/) const { return found; }
+
+    std::map<std::string, Names> readers;
+    Names found;
+};
+
+TEST_CASE("readers of deletes stop a migration, and a storage's problems fail it", "[proof]") {
+    Cluster<Map, WatchedShards> cluster(two());
+    cluster.shards.readers["c"] = {"a reader of the target"};
+    CHECK(cluster.migrator().preview(add_c).rows > 0);
+    cluster.shards.readers["a"] = {"the audit"};
+    for (const char* words : {"the audit", "--accept-false-deletes"})
+        CHECK_FAILS(unsupported, words, cluster.migrator().begin(add_c, "grow"));
+    cluster.shards.found = {"the schemas differ"};
+    CHECK_FAILS(misplaced_rows, "the schemas differ",
+                cluster.migrator({.accept_false_deletes = true}).migrate(add_c, "grow"));
+    CHECK(cluster.misplaced() == "");
+    CHECK(cluster.migrator().verify().problems == cluster.shards.found);
+}
+
+TEST_CASE("resume fails wherever verify would", "[proof]") {
+    Cluster<Map, KeyedShards> cluster(two());
+    cluster.migrator().begin(add_c, "grow");
+    cluster.shards.store("old", {"lone", "v"});
+    const ClusterReport report = bad_report_of([&] { cluster.migrator().resume(Names{"old"}); });
+    CHECK(of(report, "old").only_here.examples == Names{"lone"});
+    CHECK(cluster.migrator().resume().report.nodes.size() == 3);
 }
 
 TEST_CASE("a target that loses saved rows is refilled only if the loss is accepted", "[proof]") {
@@ -192,6 +262,9 @@ TEST_CASE("a target that falls back to any unsaved state costs no row", "[proof]
 TEST_CASE("trusting a target that fell back deletes no row that it lacks", "[proof]") {
     Cluster<Map, KeyedShards> cluster(two());
     cluster.migrator().begin(add_c, "grow");
+    if (GENERATE(false, true)) {
+        for (auto& row : cluster.shards.shards["a"].rows) row.second.expires_at = 50'000;
+    }
     std::optional<MemoryShards::Shard> snapshot;
     cluster.resume_until([&](const MigrationProgress& at) {
         if (at.rows_copied > 0 && !snapshot) snapshot = cluster.shards.shards["c"];
@@ -200,7 +273,7 @@ TEST_CASE("trusting a target that fell back deletes no row that it lacks", "[pro
     cluster.shards.shards["c"] = *snapshot;
     CHECK_FAILS(shard_forgot, "trust node \"a\"", cluster.migrator().resume());
     cluster.migrator().trust("c");
-    CHECK_FALSE(cluster.migrator().resume().report.ok());
+    CHECK_FAILS(misplaced_rows, "the new map is in force", cluster.migrator().resume());
     CHECK(cluster.destroyed() == 0);
 }
 

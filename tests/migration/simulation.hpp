@@ -89,6 +89,11 @@ private:
         try {
             auto acting = migrator();
             random_.one_in(5) ? acting.abort() : acting.resume();
+        } catch (const BadReport& error) {
+            // A shard may fail while it is read, and a router may be between two holders.
+            for (const NodeReport& node : error.report().nodes) {
+                if (!incidents_ && node.misplaced.rows > 0) note_fault(error.what());
+            }
         } catch (const Error& error) {
             const bool was_quiet = std::exchange(quiet_, true);
             follow_runbook(error);
@@ -107,7 +112,8 @@ private:
         } else if (blames_a_node && !victim_.empty()) {
             lose_victim();
         } else if (code != ErrorCode::io_failure && code != ErrorCode::fenced &&
-                   code != ErrorCode::timed_out) {
+                   code != ErrorCode::timed_out &&
+                   !(incidents_ && code == ErrorCode::version_conflict)) {
             note_fault(error.what());
         }
     }
@@ -197,6 +203,20 @@ private:
             note_fault("the last copy of ", orphan_, " is gone");
     }
 
+    /// A failover at this moment may cost a node the writes that it took itself, and no others.
+    void check_failover() {
+        if constexpr (requires { shards_.replica_rows; }) {
+            const Layout<D> layout = newest().map;
+            for (const std::string& key : keys_) {
+                const std::string holder = layout.place(key).nodes[0];
+                if (written_on_.try_emplace(key, holder).first->second == holder) continue;
+                const auto& rows = shards_.replica_rows[holder];
+                if (!is_acknowledged(rows.contains(key) ? rows.at(key) : Row{key}))
+                    note_fault("a failover of ", holder, " would lose ", key);
+            }
+        }
+    }
+
     const Versioned<Layout<D>>& newest() {
         const bool was_quiet = std::exchange(quiet_, true);
         if (auto newer = shared_.read_after(versions_.back()))
@@ -208,6 +228,7 @@ private:
     void interleave() {
         if (quiet_) return;
         check_last_copies();
+        check_failover();
         if (incidents_ && incidents_left_ > 0 && random_.one_in(60)) {
             --incidents_left_;
             incident();
@@ -259,7 +280,10 @@ private:
             return route_again(router);
         }
         if (router.access == Access::write && ++router.reached < holders.size()) return;
-        if (router.access == Access::write) acknowledged_[row.key] = row;
+        if (router.access == Access::write) {
+            acknowledged_[row.key] = row;
+            written_on_[row.key] = node;
+        }
         if (!is_acknowledged(row)) note_fault("a wrong read of ", row.key);
         router.row.reset();
     }
@@ -314,6 +338,7 @@ private:
     std::vector<Versioned<Layout<D>>> versions_;
     Names keys_ = numbered("k", 24);
     std::map<std::string, Row> acknowledged_;
+    std::map<std::string, std::string> written_on_;
     std::array<Router, 4> routers_;
     std::size_t faults_left_ = 0;
     bool quiet_ = false;

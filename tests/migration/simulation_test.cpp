@@ -10,6 +10,10 @@ TEST_CASE("a ring migrates safely under any interleaving", "[simulation]") {
     CHECK(simulate(0, 15, rings_around({"a"}), {2}) == "");
 }
 
+TEST_CASE("a migration adds nothing to the loss of a failover at any moment", "[simulation]") {
+    CHECK(simulate(0, 10, rings_around({"a", "b"}), {}, ReplicatedShards()) == "");
+}
+
 TEST_CASE("chunks, tenants and a change of strategy migrate safely", "[simulation]") {
     using Ranges = RangeMap<std::string, std::string>;
     CHECK(simulate<Ranges>(0, 20,

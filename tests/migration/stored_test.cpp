@@ -1,4 +1,4 @@
-// Half-finished migrations of every kind, as versions 0.1 and 0.2 left them.
+// Half-finished migrations of every kind, as released versions left them.
 #include <filesystem>
 #include <fstream>
 #include <shardring/shardring.hpp>
@@ -106,7 +106,7 @@ inline std::filesystem::path folder(int format) {
 
 TEST_CASE("every stored migration routes alike, resumes and aborts, under any type", "[stored]") {
     std::size_t files = 0;
-    for (const int format : {1, 2}) {
+    for (const int format : {1, 2, 3}) {
         for (const auto& file : std::filesystem::directory_iterator(folder(format))) {
             CAPTURE(file.path().string());
             check_as_written(file.path().stem().string())(file.path());
@@ -114,7 +114,7 @@ TEST_CASE("every stored migration routes alike, resumes and aborts, under any ty
             ++files;
         }
     }
-    CHECK(files == 41);
+    CHECK(files == 45);
 }
 
 TEST_CASE("a stored migration that fits two rules waits for the answer", "[stored]") {

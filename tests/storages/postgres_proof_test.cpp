@@ -2,6 +2,7 @@
 #ifdef HAVE_POSTGRES
 #include <thread>
 
+#include "../support/bad_report.hpp"
 #include "../support/check.hpp"
 #include "two_databases.hpp"
 
@@ -19,7 +20,7 @@ TEST_CASE("a removed database is safe to wipe only if others have all that it ho
         "INSERT INTO countries VALUES ('Peru'); INSERT INTO invoices VALUES ('t'), ('u'); INSERT "
         "INTO notes (tenant) VALUES ('t'), (NULL)");
     two.b.query("INSERT INTO countries VALUES ('Chad'), ('Peru')");
-    const ClusterReport report = two.move().report;
+    const ClusterReport report = bad_report_of([&] { two.move(); });
     CHECK(report.nodes.at(0).unmanaged ==
           std::map<std::string, std::uint64_t>{{"table public.invoices", 2},
                                                {"table public.notes, without a tenant", 1}});
@@ -40,7 +41,8 @@ TEST_CASE("a row written past the guard stays, with the rows that it refers to",
         if (two.shared.history().back().reason.starts_with("cleaning"))
             two.a.query("UPDATE files SET body = 'past'");
     };
-    const NodeReport old = two.move({.batch_rows = 30, .on_progress = write}).report.nodes.at(0);
+    const NodeReport old =
+        bad_report_of([&] { two.move({.batch_rows = 30, .on_progress = write}); }).nodes.at(0);
     CHECK(old.only_here.rows == 24);  // the first batch had 16
     CHECK(old.misplaced.rows == 48);
     CHECK(mentions(old.only_here.examples.at(0), "files {"));

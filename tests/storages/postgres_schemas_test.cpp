@@ -5,6 +5,7 @@
 #include <shardring/store/text.hpp>
 #include <thread>
 
+#include "../support/bad_report.hpp"
 #include "../support/check.hpp"
 #include "databases.hpp"
 
@@ -244,7 +245,9 @@ TEST_CASE("no write gets past the guard of a source", "[postgres]") {
         if (progress.checkpoint.stage == Stage::cleaning && std::exchange(tried, false))
             two.on("b", "DELETE FROM t WHERE id = 2");
     };
-    CHECK(two.move_to(Map{"a"}, {.on_progress = erase}).report.nodes.at(1).undeleted == 1);
+    CHECK(bad_report_of([&] { two.move_to(Map{"a"}, {.on_progress = erase}); })
+              .nodes.at(1)
+              .undeleted == 1);
     two.on("a", "INSERT INTO part VALUES (1, 6)");
 }
 
@@ -358,8 +361,12 @@ TEST_CASE("a bookshop goes from one database to three and back to two, while it 
     bool ok = false;
     const auto error = detail::attempt(ErrorCode::io_failure, [&] {
         notes = shop.migrator().preview([](Map& map) { map.add("b"); }).notes;
-        ok = shop.move_to(Map{"a", "b", "c"}).report.ok() &&
-             shop.move_to(Map{"a", "b"}).report.nodes.back().misplaced.rows == 0;
+        shop.move_to(Map{"a", "b", "c"});
+        try {
+            ok = shop.move_to(Map{"a", "b"}).report.ok();
+        } catch (const BadReport& bad) {  // the outbox of "c" stays, if it has sold anything
+            ok = bad.report().problems.empty() && bad.report().nodes.back().misplaced.rows == 0;
+        }
     });
     stop = true;
     seller.join();

@@ -2,6 +2,7 @@
 #ifdef HAVE_REDIS
 #include <thread>
 
+#include "../support/bad_report.hpp"
 #include "../support/check.hpp"
 #include "two_servers.hpp"
 
@@ -92,7 +93,15 @@ TEST_CASE("a server that may not be saved is cleaned for only on the operator's 
     CHECK(two.move_to(Map{"b"}, {.accept_unsaved = true}).report.ok());
 }
 
-TEST_CASE_METHOD(TwoServers, "nothing is cut over or cleaned ahead of a replica", "[redis]") {
+TEST_CASE_METHOD(TwoServers, "a server that hides whether it saves is not made to", "[redis]") {
+    fill(a);
+    b.command({"ACL", "SETUSER", "default", "-config"});
+    CHECK_FAILS(not_durable, "allow CONFIG GET", move_to(Map{"b"}));
+    CHECK(move_to(Map{"b"}, {.accept_unsaved = true}).report.nodes.at(1).in_place == 500);
+    CHECK(detail::RedisInfo(b, "persistence")["rdb_saves"] == "0");
+}
+
+TEST_CASE_METHOD(TwoServers, "nothing is cut over ahead of a replica", "[redis]") {
     const bool of_source = GENERATE(true, false);
     const local::Server replica(local::redis);
     RedisConnection link(at(replica));
@@ -108,7 +117,7 @@ TEST_CASE_METHOD(TwoServers, "nothing is cut over or cleaned ahead of a replica"
         timed_out, "all its replicas",
         move_to(Map{"b"},
                 {.on_progress = lag, .max_freeze = 2s, .freeze_attempts = 1, .max_wait = 2s}));
-    CHECK(shared.read().map.checkpoint().done == (of_source ? 0U : 1U));
+    CHECK(shared.read().map.checkpoint().done == 0);
     CHECK(a.command({"DBSIZE"}).integer == 501);
     (of_source ? a : b).command({"CLIENT", "KILL", "TYPE", "replica"});
     CHECK_FAILS(not_durable, "had 1 replicas", Migrator(shared, shards).resume());
@@ -146,8 +155,9 @@ TEST_CASE_METHOD(TwoServers, "a key that changes after its scan is not cleaned",
     const auto past = [&](const MigrationProgress& progress) {
         if (progress.checkpoint.stage == Stage::cleaning) a.command({"SADD", "set", "past"});
     };
-    const NodeReport old =
-        move_to(Map{"b"}, {.batch_rows = 10, .on_progress = past}).report.nodes.at(0);
+    const NodeReport old = bad_report_of([&] {
+                               move_to(Map{"b"}, {.batch_rows = 10, .on_progress = past});
+                           }).nodes.at(0);
     CHECK(a.command({"SCARD", "set"}).integer == 2);
     CHECK(old.only_here.examples == Names{"set"});
     CHECK(old.unmanaged ==

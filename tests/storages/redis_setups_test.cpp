@@ -2,6 +2,7 @@
 #ifdef HAVE_REDIS
 #include <shardring/store/redis_store.hpp>
 
+#include "../support/bad_report.hpp"
 #include "../support/check.hpp"
 #include "two_servers.hpp"
 
@@ -51,7 +52,8 @@ TEST_CASE("a store on a shard's server stays there", "[redis]") {
     Migrator migrator(shared, shards);
     migrator.init(Layout<Map>(Map{"a"}), Names{"b"});
     RedisConnection(TwoServers::at(a)).command({"CONFIG", "SET", "maxmemory", "1"});
-    const ClusterReport report = migrator.migrate([](Map& map) { map = Map{"b"}; }, "test").report;
+    const ClusterReport report =
+        bad_report_of([&] { migrator.migrate([](Map& map) { map = Map{"b"}; }, "test"); });
     CHECK(report.nodes.at(0).unmanaged.contains("the store \"" + name + "\""));
     CHECK(report.nodes.at(1).in_place == 1);
     CHECK(shared.read().map.place("user").nodes == Names{"b"});
@@ -89,6 +91,38 @@ TEST_CASE_METHOD(TwoServers, "a huge key moves only if the operator raises the l
                 move_to(Map{"b"}, {.max_row_bytes = 32 << 20}));
     b.command({"CONFIG", "SET", "proto-max-bulk-len", "20mb"});
     CHECK(move_to(Map{"b"}, {.max_row_bytes = 32 << 20}).report.nodes.at(1).in_place == 1);
+}
+
+TEST_CASE_METHOD(TwoServers, "keyspace events of deletes need the operator's word", "[redis]") {
+    a.command({"SET", "key", "v"});
+    const auto dry_run = [this] {
+        return Migrator(shared, shards).preview([](Map& map) { map = Map{"b"}; }).rows;
+    };
+    b.command({"CONFIG", "SET", "notify-keyspace-events", "KEA"});
+    for (const char* harmless : {"Ex", "g"}) {
+        a.command({"CONFIG", "SET", "notify-keyspace-events", harmless});
+        CHECK(dry_run() == 1);
+    }
+    a.command({"CONFIG", "SET", "notify-keyspace-events", GENERATE("Eg", "KA")});
+    CHECK_FAILS(unsupported, "keyspace events", dry_run());
+
+    a.command({"ACL", "SETUSER", "default", "-config"});
+    CHECK(dry_run() == 1);
+    RedisConnection reader(at(server_a));
+    reader.command({GENERATE("SUBSCRIBE", "PSUBSCRIBE"), "__keyevent@0__:del"});
+    CHECK_FAILS(unsupported, "--accept-false-deletes", dry_run());
+    CHECK(move_to(Map{"b"}, {.accept_false_deletes = true}).rows_copied == 1);
+}
+
+TEST_CASE_METHOD(TwoServers, "the dry run tries the migrator's rights", "[redis]") {
+    a.command({"SET", "key", "v"});
+    RedisConnection& server = GENERATE(true, false) ? a : b;
+    server.command({"ACL", "SETUSER", "default", GENERATE("+multi", "-multi"), "-unlink"});
+    CHECK_FAILS(unsupported, "allowed: UNLINK", move_to(Map{"b"}));
+    server.command({"ACL", "SETUSER", "default", "+unlink", "resetkeys", "~shardring*", "%R~*"});
+    CHECK_FAILS(unsupported, "all keys that move", move_to(Map{"b"}));
+    server.command({"ACL", "SETUSER", "default", "~key*"});
+    CHECK(move_to(Map{"b"}).rows_copied == 1);
 }
 
 /// A server whose program ctest names in that variable.
@@ -143,6 +177,20 @@ TEST_CASE("hash fields expire while they move", "[redis][versions][.]") {
           9'999'999'999'999);
     CHECK(two.b.command({"PTTL", "late"}).integer == -1);
     CHECK(two.a.command({"EXISTS", "late", "h0"}).integer == 0);
+}
+
+TEST_CASE("hash fields that expire are verified", "[redis][versions][.]") {
+    TwoServers two(redis_8, redis_8);
+    two.a.command({"HSET", "h", "stays", "v", "goes", "v"});
+    two.a.command({"HEXPIRE", "h", "900", "FIELDS", "1", "goes"});
+    const Names damage = GENERATE(Names{"HEXPIRE", "h", "800", "FIELDS", "1", "goes"},
+                                  Names{"HSETEX", "h", "KEEPTTL", "FIELDS", "1", "goes", "other"},
+                                  Names{"HDEL", "h", "goes"});
+    const auto strike = [&](const MigrationProgress& progress) {
+        if (progress.rows_copied > 0)
+            two.b.command(std::vector<std::string_view>(damage.begin(), damage.end()));
+    };
+    CHECK_FAILS(verification_failed, "\"h\"", two.move_to(Map{"b"}, {.on_progress = strike}));
 }
 
 TEST_CASE("only the counters that we know are read again", "[redis][versions][.]") {

@@ -1,5 +1,6 @@
-// The guards that version 0.2 left in Redis and PostgreSQL, at each step of a move.
+// The guards that released versions left in Redis and PostgreSQL, at each step of a move.
 #if defined(HAVE_REDIS) && defined(HAVE_POSTGRES)
+#include <filesystem>
 #include <fstream>
 #include <shardring/migration/migrator.hpp>
 #include <shardring/migration/postgres_client.hpp>
@@ -82,10 +83,10 @@ struct OnPostgres {
 };
 
 template <class D, class Servers>
-void check_stored_guards(Servers& servers, const std::string& step, bool abort) {
-    CAPTURE(step, abort);
-    const Json saved = Json::parse(std::ifstream(
-        concat(TESTS_DIRECTORY "/storages/format_2/", Servers::name, "_", step, ".json")));
+void check_stored_guards(Servers& servers, const std::filesystem::path& file, bool abort) {
+    CAPTURE(file.string(), abort);
+    const std::string step = file.stem().string();
+    const Json saved = Json::parse(std::ifstream(file));
     servers.load(saved["shards"]);
     const auto store = std::make_shared<MemoryStore>();
     for (const Json& parts : saved["versions"])
@@ -99,13 +100,13 @@ void check_stored_guards(Servers& servers, const std::string& step, bool abort) 
             value = "later";
         }
     };
-    if (step == "tracking") write_all();  // through the guard as it was left
+    if (step.ends_with("tracking")) write_all();  // through the guard as it was left
 
     auto shards = servers.shards();
     Migrator<D, decltype(shards)> migrator(SharedMap<Layout<D>>(store), shards);
     if (abort) migrator.enrol("a");
     abort ? migrator.abort() : migrator.resume();
-    if (step == "closed") write_all();
+    if (step.ends_with("closed")) write_all();
     const Map ended = *cache.refresh_past(store->newest() - 1)->map.map();
     CHECK(ended.size() == (abort ? 1 : 2));
     for (const char* node : {"a", "b"}) {
@@ -115,15 +116,23 @@ void check_stored_guards(Servers& servers, const std::string& step, bool abort) 
     }
 }
 
-TEMPLATE_TEST_CASE("a move that version 0.2 left on real servers resumes and aborts", "[stored]",
-                   OnRedis, OnPostgres) {
+TEMPLATE_TEST_CASE("a move that a released version left on real servers resumes and aborts",
+                   "[stored]", OnRedis, OnPostgres) {
     TestType servers;
-    for (const char* step : {"tracking", "frozen", "closed", "cleaning"}) {
+    std::size_t files = 0;
+    for (const auto& entry :
+         std::filesystem::recursive_directory_iterator(TESTS_DIRECTORY "/storages")) {
+        const std::filesystem::path& file = entry.path();
+        if (!file.parent_path().filename().string().starts_with("format_") ||
+            !file.filename().string().starts_with(TestType::name))
+            continue;
         for (const bool abort : {false, true}) {
-            check_stored_guards<Map>(servers, step, abort);
-            check_stored_guards<AsTheTool>(servers, step, abort);
+            check_stored_guards<Map>(servers, file, abort);
+            check_stored_guards<AsTheTool>(servers, file, abort);
         }
+        ++files;
     }
+    CHECK(files >= 4);
 }
 
 }  // namespace test::stored_shards

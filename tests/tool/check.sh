@@ -232,6 +232,7 @@ editing() {
     "$program" new tenants.json --directory --int-keys a b
     "$program" edit tenants.json --add c --add-dedicated vip --assign 7=vip | grep 'and 1 entries'
     prints $'7\tvip' "$program" locate tenants.json 007
+    refused 'add-dedicated' edit tenants.json --assign 8=other
     refused 'still holds key 7' edit tenants.json --remove vip
     for map in "$MAPS"/*.json; do
         "$program" edit "$map" --output copy.json >/dev/null

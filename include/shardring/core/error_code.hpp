@@ -45,7 +45,7 @@ enum class ErrorCode {
     store_damaged,       ///< A version is missing or unreadable, or the store was reset.
     numbering_in_doubt,  ///< A stored migration fits two rules; see `Migrator::choose_numbering`.
     wrong_cluster,       ///< A shard's guard is that of another cluster.
-    misplaced_rows,      ///< A map does not say where the rows really are.
+    misplaced_rows,      ///< A map does not say where the rows are, or see `BadReport`.
     not_durable,         ///< A server does not let the migrator make a copy durable.
     interrupted,         ///< `MigratorOptions::should_stop` said so.
     one_way,             ///< The old nodes could not take their rows back.

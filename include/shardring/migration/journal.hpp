@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -32,6 +33,10 @@ struct Receipt {
     std::vector<std::string> refill{};
     /// Whether the old holders may have deleted some rows.
     bool deleting = false;
+    /// In seconds: when the first row that counts in a digest expires, and when the last of all
+    /// does.
+    std::uint32_t first_expiry = 0;
+    std::uint32_t last_expiry = std::numeric_limits<std::uint32_t>::max();
 };
 
 /// What migrators tell their successors and watchers. It travels in the notes of their versions,
@@ -95,7 +100,9 @@ namespace detail {
                          {"digests", std::move(digests)},
                          {"horizon", receipt.horizon},
                          {"refill", write_ids(receipt.refill)},
-                         {"deleting", receipt.deleting}});
+                         {"deleting", receipt.deleting},
+                         {"first_expiry", receipt.first_expiry},
+                         {"last_expiry", receipt.last_expiry}});
 }
 
 [[nodiscard]] inline Receipt read_receipt(JsonView view) {
@@ -104,7 +111,9 @@ namespace detail {
                     {},
                     view["horizon"].integer<std::uint32_t>(),
                     read_ids(view["refill"]),
-                    view["deleting"].json() == true};
+                    view["deleting"].json() == true,
+                    view.integer_or<std::uint32_t>("first_expiry", 0),
+                    view.integer_or<std::uint32_t>("last_expiry", Receipt().last_expiry)};
     view["digests"].for_each([&receipt](JsonView entry) {
         std::vector<RowDigest>& list = receipt.digests[entry["node"].text()];
         entry["sums"].for_each([&list](JsonView sums) {
@@ -112,6 +121,7 @@ namespace detail {
             list.push_back(
                 {sums.at(0).integer<std::uint64_t>(), sums.at(1).integer<std::uint64_t>()});
         });
+        if (list.empty()) receipt.last_expiry = 0;  // it vouches for no row
     });
     return receipt;
 }

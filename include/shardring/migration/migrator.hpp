@@ -5,10 +5,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shardring/migration/bad_report.hpp"
 #include "shardring/migration/parts/numbering_check.hpp"
 #include "shardring/migration/parts/preflight.hpp"
 #include "shardring/migration/parts/run.hpp"
@@ -81,11 +83,12 @@ public:
     }
 
     /// Takes the recorded migration over from any other migrator, and runs it to its end.
-    /// Does nothing if none is recorded.
-    MigrationProgress resume() { return run(false); }
+    /// Then, or if none is recorded, it verifies the cluster, the nodes that left and the `others`,
+    /// and throws `BadReport` unless all is well.
+    MigrationProgress resume(std::span<const Node> others = {}) { return run(false, others); }
 
     /// The same, but back to the old map: transfers that were cut over are moved back.
-    MigrationProgress abort() { return run(true); }
+    MigrationProgress abort() { return run(true, {}); }
 
     /// For a running migration that was stored without its rule for numbering transfers, and fits
     /// two: stores the answer, unless the other rule accounts better for where the rows are.
@@ -245,16 +248,35 @@ private:
         }
     }
 
-    MigrationProgress run(bool abort) {
+    MigrationProgress run(bool abort, std::span<const Node> others) {
         const State found = cluster().read();
-        if (found.map.plan() == nullptr) return {};
+        std::vector<Node> nodes(others.begin(), others.end());
+        std::map<std::string, std::uint64_t> undeleted;
+        MigrationProgress progress;
+        std::string preface = "no migration is running, but ";
+        if (found.map.plan() != nullptr) {
+            for (const auto& entry : found.map.plan()->involved()) nodes.push_back(entry.second);
+            progress = run_to_the_end(found, abort, undeleted);
+            preface = detail::concat("the ", progress.checkpoint.aborting ? "old" : "new",
+                                     " map is in force, but ");
+        }
+        std::erase_if(
+            nodes, [&](const Node& node) { return found.map.is_lost(shardring::node_id(node)); });
+        // What an abort leaves on the new nodes beside our rows is what they came with.
+        progress.report = cluster().verify(nodes, !abort);
+        for (NodeReport& node : progress.report.nodes) node.undeleted = undeleted[node.id];
+        detail::refuse_unless_ok(progress, preface);
+        return progress;
+    }
+
+    MigrationProgress run_to_the_end(const State& found, bool abort,
+                                     std::map<std::string, std::uint64_t>& undeleted) {
         if (found.map.numbering_in_doubt()) {
             if (detail::is_any<D>) detail::refuse_to_pick_numbering();
             choose_numbering(Numbering::runs);
         }
         claim_shards(found);
         MigrationProgress progress;
-        std::map<std::string, std::uint64_t> undeleted;
         detail::LayoutRecord<D> record(cluster().shared, cluster().options.name);
         const auto serves = [&](const std::string& id) { return record.serving().contains(id); };
         while (record.take_over(abort)) {
@@ -275,14 +297,6 @@ private:
             if (error->code() != ErrorCode::fenced || !record.was_interrupted())
                 detail::raise(*error);
         }
-        Nodes touched = found.map.plan()->involved();
-        for (const std::string& id : found.map.lost()) touched.erase(id);
-        // An abort leaves behind only what the new nodes came with.
-        progress.report = cluster().audit(cluster().read(), touched,
-                                          {.either_side = true,
-                                           .unmanaged = !progress.checkpoint.aborting,
-                                           .ignore_expiring = true});
-        for (NodeReport& node : progress.report.nodes) node.undeleted = undeleted[node.id];
         return progress;
     }
 };

@@ -22,7 +22,7 @@ struct MigrationProgress {
     std::chrono::nanoseconds longest_freeze{};
     /// About how many rows this run has to copy.
     std::uint64_t rows_to_copy = 0;
-    /// At the end: what the nodes that took part hold now.
+    /// At the end: what the cluster and the nodes that left it hold now.
     ClusterReport report{};
 };
 

@@ -90,6 +90,7 @@ public:
                 const auto selects = [&selection](std::string_view key) {
                     return selection.contains(std::string(hash_tag(key)));
                 };
+                detail::refuse_forbidden_keys(shards_.of(source), shards_.of(target), selects);
                 detail::refuse_long_arguments(shards_.of(source), shards_.of(target), selects);
                 detail::rehearse_module_types(shards_.of(source), shards_.of(target), selects);
             });
@@ -101,6 +102,11 @@ public:
     [[nodiscard]] std::optional<std::string> why_no_way_back(const Node& source,
                                                              const Node& target) {
         return detail::cannot_restore(shards_.of(target), shards_.of(source));
+    }
+
+    template <class Node>
+    [[nodiscard]] std::vector<std::string> change_readers(const Node& node) {
+        return server(node).readers_of_deletes();
     }
 
     void spare(const std::string& store_key) { store_keys_.insert(store_key); }

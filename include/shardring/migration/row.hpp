@@ -9,6 +9,14 @@
 
 namespace shardring {
 
+/// The parts of a row that expire by themselves, and that its checksum therefore leaves out.
+struct ExpiringParts {
+    /// Of their contents and their times.
+    std::uint64_t checksum = 0;
+    /// Of the first to go, in milliseconds since 1970; 0 if there are none.
+    std::int64_t expires_at = 0;
+};
+
 /// A row, in whatever encoding the storage likes.
 struct Row {
     std::string key;
@@ -21,6 +29,8 @@ struct Row {
     std::string checksum{};
     /// About how many bytes the row takes, where the storage counts more than its key and value.
     std::uint64_t size = 0;
+    /// A scan for checksums may set it, to have them verified.
+    ExpiringParts expiring_parts{};
 };
 
 struct RowPage {

@@ -94,17 +94,7 @@ public:
     /// Reads the layout's nodes and the `others`, such as those that were removed, and changes
     /// nothing. During a migration, a row that it moves may lie on either side.
     [[nodiscard]] ClusterReport verify(std::span<const Node> others = {}) const {
-        const State state = cluster_.read();
-        ClusterReport report =
-            cluster_.audit(state, cluster_.live_nodes(state.map, others),
-                           {.either_side = true, .unmanaged = true, .problems = true});
-        const auto maps_of = [](const Layout<D>& layout) {
-            return (layout.plan() != nullptr ? layout.at({}) : layout).fingerprint();
-        };
-        if (!report.ok() && maps_of(cluster_.shared.read().map) != maps_of(state.map))
-            fail(ErrorCode::version_conflict,
-                 "the layout changed while the shards were being read; verify again");
-        return report;
+        return cluster_.verify(others, true);
     }
 
     /// Deletes a node's misplaced rows, and returns how many there were. It refuses if their

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -18,10 +19,10 @@ struct AuditScope {
     bool either_side = false;
     /// Whether to look at what else the nodes outside the map hold.
     bool unmanaged = false;
-    /// Cleaning leaves a row that is about to expire if it cannot vouch for it.
-    bool ignore_expiring = false;
     /// Whether to ask the storage what else is wrong among the nodes of the map.
     bool problems = false;
+    /// Whether a row that looks misplaced on this node was listed there after the layout was read.
+    std::function<bool(const std::string&, const Row&)> is_new{};
 };
 
 /// Compares what some shards hold with what a layout says.
@@ -33,7 +34,7 @@ class Audit {
 
 public:
     Audit(const View& viewer, AuditScope scope)
-        : viewer_(viewer), scope_(scope), holders_(viewer.layout().all_nodes()) {
+        : viewer_(viewer), scope_(std::move(scope)), holders_(viewer.layout().all_nodes()) {
         for (const std::string& id : viewer.layout().lost()) holders_.erase(id);
     }
 
@@ -84,11 +85,12 @@ private:
                std::ranges::any_of(transfer.gains, is_it);
     }
 
-    void scan_strays(const Node& node, FunctionRef<void(const RowMark&, const Row&)> use) const {
-        const auto strays = [&](PlacementView<Node> at) { return !belongs(node, at); };
-        if (scope_.ignore_expiring) return viewer_.scan_marks(node, strays, use);
-        viewer_.scan(node, Wanted::checksums, strays,
-                     [&](const Row& row) { use(mark_of(row), row); });
+    void scan_strays(const Node& node, FunctionRef<void(const Row&)> use) const {
+        viewer_.scan(
+            node, Wanted::checksums, [&](PlacementView<Node> at) { return !belongs(node, at); },
+            [&](const Row& row) {
+                if (!scope_.is_new || !scope_.is_new(shardring::node_id(node), row)) use(row);
+            });
     }
 
     void add(RowCount& count, const Row& row) const {
@@ -104,15 +106,13 @@ private:
             return in_place;
         };
         viewer_.scan(node, Wanted::keys, is_in_place, [&](const Row&) { ++report.in_place; });
-        if (has_strays)
-            scan_strays(
-                node, [&](const RowMark& /*mark*/, const Row& row) { add(report.misplaced, row); });
+        if (has_strays) scan_strays(node, [&](const Row& row) { add(report.misplaced, row); });
     }
 
     void find_only_here(const Node& node, NodeReport& report) const {
         const auto strays = [&](Emit emit) {
-            scan_strays(node, [&](const RowMark& mark, const Row& row) {
-                emit(mark.key_and_content(), report.id, row);
+            scan_strays(node, [&](const Row& row) {
+                emit(mark_of(row).key_and_content(), report.id, row);
             });
         };
         const auto served = [&](Emit emit) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <unordered_map>
 
 #include "shardring/migration/journal.hpp"
@@ -24,7 +25,7 @@ public:
     void note(const RowMark& mark) {
         if (settled_) {
             if (const RowMark* old = find(mark.key)) count_in(digest_, *old, horizon_, -1);
-            count_in(digest_, mark, horizon_);
+            add(mark);
         }
         noted_[mark.key] = mark;
     }
@@ -36,9 +37,9 @@ public:
         settled_ = true;
         digest_ = {};
         for (const RowMark& mark : table) {
-            if (!noted_.contains(mark.key)) count_in(digest_, mark, horizon_);
+            if (!noted_.contains(mark.key)) add(mark);
         }
-        for (const auto& entry : noted_) count_in(digest_, entry.second, horizon_);
+        for (const auto& entry : noted_) add(entry.second);
     }
 
     /// Before the first `take`.
@@ -67,12 +68,24 @@ public:
         return true;
     }
 
+    /// Widens the receipt's times of expiry to take these rows in.
+    void note_expiry(Receipt& receipt) const {
+        receipt.first_expiry = std::min(receipt.first_expiry, first_expiry_);
+        receipt.last_expiry = std::max(receipt.last_expiry, last_expiry_);
+    }
+
     /// Of those that were not taken.
     [[nodiscard]] RowDigest digest() const { return digest_; }
 
     MarkTable table;
 
 private:
+    void add(const RowMark& mark) {
+        count_in(digest_, mark, horizon_);
+        if (mark.expires > horizon_) first_expiry_ = std::min(first_expiry_, mark.expires);
+        last_expiry_ = std::max(last_expiry_, mark.expires);
+    }
+
     RowMark* find(std::uint64_t key) {
         const auto noted = noted_.find(key);
         return noted != noted_.end() ? &noted->second : table.find(key);
@@ -81,6 +94,8 @@ private:
     std::unordered_map<std::uint64_t, RowMark> noted_;
     RowDigest digest_;
     std::uint32_t horizon_ = 0;
+    std::uint32_t first_expiry_ = std::numeric_limits<std::uint32_t>::max();
+    std::uint32_t last_expiry_ = 0;
     std::int64_t unseen_ = 0;
     bool settled_ = false;
 };

@@ -62,17 +62,21 @@ private:
         };
         const bool lasting = is_recorded(&RowDigest::lasting);
         const bool expiring = is_recorded(&RowDigest::expiring);
-
-        for (const RowMark& mark : carried.table) {
-            if (!(mark.expires == 0 ? lasting : expiring && !mark.expires_by(receipt_.horizon)))
-                return with_rows_served(std::move(carried), ids, lasting, expiring);
-        }
-        return carried;
+        // No digest can match once one of its rows has expired. The others then count as unchanged,
+        // unless they would outlive all that were carried over.
+        const bool outdated = receipt_.first_expiry <= horizon_of(run_.clock, run_.options);
+        const auto is_carried = [&](const RowMark& mark) {
+            if (mark.expires == 0) return lasting;
+            return mark.expires <= receipt_.last_expiry &&
+                   (expiring || outdated || mark.expires_by(receipt_.horizon));
+        };
+        if (std::all_of(carried.table.begin(), carried.table.end(), is_carried)) return carried;
+        return with_rows_served(std::move(carried), ids, is_carried);
     }
 
-    /// Keeps the rows that a digest vouches for, or that a serving node has.
-    [[nodiscard]] Carried with_rows_served(Carried found, const TransferIds& ids, bool lasting,
-                                           bool expiring) {
+    /// Keeps the rows that the receipt vouches for, or that a serving node has.
+    [[nodiscard]] Carried with_rows_served(Carried found, const TransferIds& ids,
+                                           FunctionRef<bool(const RowMark&)> is_carried) {
         Wave::Roles serving;
         for (const std::uint32_t id : ids) {
             const Move& move = wave_.moves()[id - wave_.first()];
@@ -91,9 +95,7 @@ private:
             }
         });
         for (const RowMark& mark : found.table) {
-            if (mark.content != RowMark::absent &&
-                (mark.expires == 0 ? lasting : expiring && !mark.expires_by(receipt_.horizon)))
-                safe.table.add(mark);
+            if (mark.content != RowMark::absent && is_carried(mark)) safe.table.add(mark);
         }
         safe.settle(receipt_.horizon);
         return safe;

@@ -171,7 +171,7 @@ public:
     }
 
     [[nodiscard]] ClusterReport audit(const State& state, const Nodes& nodes,
-                                      AuditScope scope) const {
+                                      const AuditScope& scope) const {
         const Viewer<D, Storage> view = viewer(state, state.map);
         return Audit<D, Storage>(view, scope).run(nodes, [&](const Node& node) {
             const std::string id = shardring::node_id(node);
@@ -181,6 +181,31 @@ public:
                 if constexpr (Enrols<Storage, D>) refuse_if_ahead(node);
             });
         });
+    }
+
+    /// With `unmanaged`, it also looks at what else the nodes outside the map hold.
+    [[nodiscard]] ClusterReport verify(std::span<const Node> others, bool unmanaged) const {
+        const State state = read();
+        AuditScope scope{.either_side = true, .unmanaged = unmanaged, .problems = true};
+        if constexpr (Wrapper<D> && GivesRoutingKeys<Storage, D>) {
+            // Tenants sign up while we read, and have rows only once they are listed.
+            scope.is_new = [this, newest = static_cast<const Versioned<Layout<D>>&>(state)](
+                               const std::string& id, const Row& row) mutable {
+                if (auto newer = shared.read_after(newest)) newest = std::move(*newer);
+                HolderBuffer<Node> buffer;
+                return std::ranges::any_of(
+                    newest.map.place(storage.routing_key(row), buffer).nodes,
+                    [&id](const Node* holder) { return shardring::node_id(*holder) == id; });
+            };
+        }
+        ClusterReport report = audit(state, live_nodes(state.map, others), scope);
+        const auto maps_of = [](const Layout<D>& layout) {
+            return (layout.plan() != nullptr ? layout.at({}) : layout).fingerprint();
+        };
+        if (!report.ok() && maps_of(shared.read().map) != maps_of(state.map))
+            fail(ErrorCode::version_conflict,
+                 "the layout changed while the shards were being read; verify again");
+        return report;
     }
 
     /// Makes the nodes refuse routers that are older than `published`. It tries them all.

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -74,7 +75,7 @@ public:
                     if (sample_ && sample_->key == mark.key && sample_->content == mark.content)
                         values_are_checksums_ = true;
                     if (const Move* move = wave_.move_of(row))
-                        ledger_.note_sighting(node, mark, *move);
+                        ledger_.note_sighting(node, mark, row.expiring_parts, *move);
                 }
             });
         catch_up();
@@ -93,10 +94,15 @@ public:
 
     /// Once the last noted keys are copied, and the gains have been given `epoch`.
     [[nodiscard]] Receipt receipt(std::uint64_t epoch) const {
-        Receipt made{.epoch = epoch, .horizon = horizon_};
+        Receipt made{.epoch = epoch,
+                     .horizon = horizon_,
+                     .first_expiry = std::numeric_limits<std::uint32_t>::max(),
+                     .last_expiry = 0};
         for (const auto& gain : wave_.gains) made.targets.push_back(gain.first);
-        for (const auto& entry : ledger_.carried)
+        for (const auto& entry : ledger_.carried) {
             made.digests[entry.first] = {entry.second.digest()};
+            entry.second.note_expiry(made);
+        }
         return made;
     }
 

@@ -82,8 +82,8 @@ private:
             if (tries > 0) run_.sleep(run_.options.max_freeze);
             if (outcome == Freeze::forgot_keys) copy_and_verify(has_leftovers || tries > 0);
             // Now, so that little is left to wait for in the freeze.
-            for (const std::string& node : sources_)
-                run_.secure(node, Durability::replicated, run_.options.max_wait);
+            for (const auto& holder : wave_.holders)
+                run_.secure(holder.first, Durability::replicated, run_.options.max_wait);
             // The number of this version will seal the copy.
             run_.publish(run_.record.checkpoint(), concat("freezing ", wave_.name()));
             run_.pause();
@@ -139,6 +139,9 @@ private:
 
     /// Once the new holders take writes, even a read on a source would be out of date.
     bool close() {
+        // A replica that took over without the last rows and the seal would lack old writes.
+        for (const auto& gain : wave_.gains)
+            run_.secure(gain.first, Durability::replicated, time_left(), true);
         bool complete = true;
         for (const std::string& node : sources_) shut(node, GateMode::closed);
         for (const std::string& node : sources_) complete = drain_all(node) && complete;

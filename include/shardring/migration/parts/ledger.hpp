@@ -42,8 +42,13 @@ public:
         if (verifying_ && !move.keeps(node)) carried[node].note(mark);
     }
 
-    void note_sighting(const std::string& node, const RowMark& mark, const Move& move) {
-        if (mark.content != RowMark::absent) sightings_[{move.id, node}].add(mark);
+    void note_sighting(const std::string& node, const RowMark& mark, const ExpiringParts& parts,
+                       const Move& move) {
+        if (mark.content == RowMark::absent) return;
+        sightings_[{move.id, node}].add(mark);
+        if (parts.expires_at != 0)
+            parts_[{move.id, node}].add({mark.key, static_cast<std::uint32_t>(parts.checksum) | 2U,
+                                         second_of(parts.expires_at)});
     }
 
     /// Leaves out rows that expire by `horizon`. Clients set each replica's expiry separately, so
@@ -52,23 +57,29 @@ public:
     [[nodiscard]] Result compare(std::span<const Move> moves, std::uint32_t horizon,
                                  std::uint32_t margin) {
         for (auto& entry : sightings_) entry.second.sort();
+        for (auto& entry : parts_) entry.second.sort();
         Result result;
         for (const Move& move : moves) {
             if (move.sources.empty()) continue;
             for (const std::string& node : std::span(move.sources).subspan(1)) {
-                for_each_difference(move, node, horizon, margin, [&](std::uint64_t key, bool) {
-                    if (written_.contains(key)) return;
-                    if (!move.trusted) return count(result.sources, move, node, key);
-                    if (move.keeps(node)) repairing.insert(key);
-                });
+                for_each_difference(sightings_, move, node, horizon, margin,
+                                    [&](std::uint64_t key, bool) {
+                                        if (written_.contains(key)) return;
+                                        if (!move.trusted)
+                                            return count(result.sources, move, node, key);
+                                        if (move.keeps(node)) repairing.insert(key);
+                                    });
             }
             for (const std::string& node : move.gains) {
-                for_each_difference(move, node, horizon, 0, [&](std::uint64_t key, bool extra) {
+                const auto differs = [&](std::uint64_t key, bool extra) {
                     if (const auto at = written_.find(key); at != written_.end() && at->second)
                         return;
                     count(result.gains, move, node, key);
                     result.extra_rows = result.extra_rows || extra;
-                });
+                };
+                for_each_difference(sightings_, move, node, horizon, 0, differs);
+                for_each_difference(parts_, move, node, horizon, 0,
+                                    [&](std::uint64_t key, bool) { differs(key, false); });
             }
         }
         return result;
@@ -85,6 +96,7 @@ public:
                 carried[node].table.take(sightings_[{move.id, node}]);
         }
         sightings_.clear();
+        parts_.clear();
         for (auto& entry : carried) entry.second.settle(horizon);
     }
 
@@ -94,6 +106,9 @@ public:
     std::unordered_set<std::uint64_t> repairing;
 
 private:
+    /// By transfer and node.
+    using Sightings = std::map<std::pair<std::uint32_t, std::string>, MarkTable>;
+
     static void count(Differences& found, const Move& move, const std::string& node,
                       std::uint64_t key) {
         if (found.move == nullptr) found = {{}, &move, key};
@@ -102,10 +117,11 @@ private:
 
     /// Calls `visit(key, whether the reference lacks it)`.
     template <std::invocable<std::uint64_t, bool> Visit>
-    void for_each_difference(const Move& move, const std::string& node, std::uint32_t horizon,
-                             std::uint32_t margin, const Visit& visit) {
-        const MarkTable& reference = sightings_[{move.id, move.sources.front()}];
-        const MarkTable& other = sightings_[{move.id, node}];
+    static void for_each_difference(Sightings& seen, const Move& move, const std::string& node,
+                                    std::uint32_t horizon, std::uint32_t margin,
+                                    const Visit& visit) {
+        const MarkTable& reference = seen[{move.id, move.sources.front()}];
+        const MarkTable& other = seen[{move.id, node}];
         auto a = reference.begin();
         auto b = other.begin();
         while (a != reference.end() || b != other.end()) {
@@ -121,8 +137,9 @@ private:
         }
     }
 
-    /// By transfer and node.
-    std::map<std::pair<std::uint32_t, std::string>, MarkTable> sightings_;
+    Sightings sightings_;
+    /// Of the rows' expiring parts.
+    Sightings parts_;
     /// The keys that clients wrote since the copy began; true if since the verification began.
     std::unordered_map<std::uint64_t, bool> written_;
     bool verifying_ = false;

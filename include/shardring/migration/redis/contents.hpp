@@ -62,7 +62,7 @@ public:
         for (const std::size_t i : hashes) expiries.add(expiry_command(rows[i]->key, contents[i]));
         const std::vector<RedisReply> times = read_keys(connection_, expiries);
         for (std::size_t i = 0; i < hashes.size(); ++i)
-            leave_out_expiring(*rows[hashes[i]], contents[hashes[i]], times[i]);
+            set_expiring_apart(*rows[hashes[i]], contents[hashes[i]], times[i]);
     }
 
 private:
@@ -88,7 +88,7 @@ private:
 
     /// Two reads of such fields would differ with no write between. A hash that has no others
     /// expires with the last.
-    static void leave_out_expiring(Row& row, const RedisReply& hash, const RedisReply& times) {
+    static void set_expiring_apart(Row& row, const RedisReply& hash, const RedisReply& times) {
         RedisReply lasting;
         std::int64_t last = 1;
         for (std::size_t i = 0; i < times.items.size(); ++i) {
@@ -96,6 +96,12 @@ private:
             if (times.items[i].integer == -1)
                 lasting.items.insert(lasting.items.end(),
                                      {hash.items[2 * i], hash.items[2 * i + 1]});
+            if (const std::int64_t time = times.items[i].integer; time > 0) {
+                ExpiringParts& parts = row.expiring_parts;
+                parts.checksum +=
+                    in_order({concat(time), 0, {hash.items[2 * i], hash.items[2 * i + 1]}});
+                if (parts.expires_at == 0 || time < parts.expires_at) parts.expires_at = time;
+            }
         }
         row.value = concat("hash", checksum("hash", lasting));
         if (lasting.items.empty()) row.expires_at = last;

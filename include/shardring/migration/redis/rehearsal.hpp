@@ -33,6 +33,10 @@ inline constexpr std::string_view redis_probe = "shardring:probe";
 /// Copies one key under our own name for a moment, and throws unless the copy would verify.
 inline void rehearse(RedisShard& from, RedisShard& to, const std::string& key,
                      const std::string& type) {
+    if (type == "TSDB-TYPE")
+        fail(ErrorCode::unsupported, "time series, such as ", quote(key),
+             ", cannot move, since a dump leaves out their compaction rules; keep them on node ",
+             quote(from.id()), " by listing their tags, or build them again afterwards");
     const auto checksum = [](RedisShard& shard, std::string_view name) {
         std::vector<Row> rows{{std::string(name)}};
         RedisRowReader(shard.connection).read(rows, Wanted::checksums);
@@ -66,6 +70,21 @@ inline void refuse_long_arguments(RedisShard& from, RedisShard& to,
                 fail(ErrorCode::limit_exceeded, "node ", quote(to.id()), " would not take the key ",
                      quote(row.key), ", of about ", row.size,
                      " bytes; raise its proto-max-bulk-len");
+        }
+    }
+}
+
+/// Tries the selected keys on both servers, unless the user may have any key.
+inline void refuse_forbidden_keys(RedisShard& from, RedisShard& to,
+                                  FunctionRef<bool(std::string_view)> selects) {
+    for (RedisShard* shard : {&from, &to}) {
+        RedisServer server(shard->connection);
+        if (server.may_move({{"\x01 any key \x02"}})) continue;
+        for (RedisScan scan; !scan.ended();) {
+            const auto rows = scan.next(from.connection, Wanted::keys, 1000, 0, selects);
+            if (!rows.empty() && !server.may_move(rows))
+                fail(ErrorCode::unsupported, "node ", quote(shard->id()),
+                     " does not let the migrator read and write all keys that move; allow it ~*");
         }
     }
 }

@@ -19,6 +19,11 @@ inline constexpr std::string_view only_with_room = "#!lua\n";
 inline constexpr std::string_view try_dump =
     "return {'ok', redis.pcall('RESTORE', ARGV[2], 1, ARGV[3], 'REPLACE', 'ABSTTL')}";
 
+/// Takes only a command, which it does not run.
+inline constexpr std::string_view may_run = R"(
+local known, allowed = pcall(redis.acl_check_cmd, unpack(ARGV))
+return known and allowed or redis.error_reply('NOPERM it is not allowed'))";
+
 /// Redis 7.0 does not say which command of a script it has refused.
 inline constexpr std::string_view naming_errors = R"(
 local function call(name, ...)

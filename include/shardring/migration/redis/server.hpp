@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "shardring/migration/redis/scripts.hpp"
 #include "shardring/migration/storage_extras.hpp"
 #include "shardring/store/redis_connection.hpp"
 #include "shardring/util/parse.hpp"
@@ -126,32 +127,33 @@ public:
 
     /// Those that a migration runs, in scripts too.
     void check_commands() {
-        const std::vector<std::vector<std::string_view>> commands{{"DEL", "k"},
-                                                                  {"DUMP", "k"},
-                                                                  {"GET", "k"},
-                                                                  {"HEXISTS", "k", "f"},
-                                                                  {"HGETALL", "k"},
-                                                                  {"HINCRBY", "k", "f", "1"},
-                                                                  {"HSET", "k", "f", "v"},
-                                                                  {"HSETNX", "k", "f", "v"},
+        constexpr std::string_view k = "shardring:noted";
+        const std::vector<std::vector<std::string_view>> commands{{"DEL", k},
+                                                                  {"DUMP", k},
+                                                                  {"GET", k},
+                                                                  {"HEXISTS", k, "f"},
+                                                                  {"HGETALL", k},
+                                                                  {"HINCRBY", k, "f", "1"},
+                                                                  {"HSET", k, "f", "v"},
+                                                                  {"HSETNX", k, "f", "v"},
                                                                   {"INFO"},
-                                                                  {"LRANGE", "k", "0", "0"},
-                                                                  {"MEMORY", "USAGE", "k"},
-                                                                  {"MGET", "k"},
-                                                                  {"MSET", "k", "v"},
-                                                                  {"PEXPIRETIME", "k"},
-                                                                  {"RESTORE", "k", "0", "v"},
-                                                                  {"SADD", "k", "v"},
+                                                                  {"LRANGE", k, "0", "0"},
+                                                                  {"MEMORY", "USAGE", k},
+                                                                  {"MGET", k},
+                                                                  {"MSET", k, "v"},
+                                                                  {"PEXPIRETIME", k},
+                                                                  {"RESTORE", k, "0", "v"},
+                                                                  {"SADD", k, "v"},
                                                                   {"SCAN", "0"},
-                                                                  {"SCARD", "k"},
-                                                                  {"SET", "k", "v"},
-                                                                  {"SMEMBERS", "k"},
-                                                                  {"SPOP", "k"},
+                                                                  {"SCARD", k},
+                                                                  {"SET", k, "v"},
+                                                                  {"SMEMBERS", k},
+                                                                  {"SPOP", k},
                                                                   {"TIME"},
-                                                                  {"TYPE", "k"},
-                                                                  {"UNLINK", "k"},
-                                                                  {"XRANGE", "k", "-", "+"},
-                                                                  {"ZRANGE", "k", "0", "0"}};
+                                                                  {"TYPE", k},
+                                                                  {"UNLINK", k},
+                                                                  {"XRANGE", k, "-", "+"},
+                                                                  {"ZRANGE", k, "0", "0"}};
         std::string forbidden;
         for (const auto& command : commands) {
             if (is_forbidden(trial(command))) forbidden += concat(" ", command[0]);
@@ -159,6 +161,39 @@ public:
         if (!forbidden.empty())
             fail(ErrorCode::unsupported, connection_.name(),
                  " forbids the migrator these commands, which it must be allowed:", forbidden);
+    }
+
+    /// Whether the user may read and write these keys.
+    [[nodiscard]] bool may_move(const std::vector<Row>& rows) const {
+        std::vector<std::string_view> command{"MGET"};
+        for (const Row& row : rows) command.emplace_back(row.key);
+        if (is_forbidden(trial(command))) return false;
+        command.front() = "UNLINK";
+        return !is_forbidden(trial(command));
+    }
+
+    /// The setting decides, since a subscriber may be reconnecting just now. Where that is hidden,
+    /// any subscription counts that may be to such events.
+    [[nodiscard]] std::vector<std::string> readers_of_deletes() {
+        const auto flags = setting("notify-keyspace-events");
+        if (flags && (flags->find_first_of("KE") == std::string::npos ||
+                      flags->find_first_of("Ag") == std::string::npos))
+            return {};
+        const std::string database = concat("@", connection_.address().database, "__:");
+        const RedisReply channels =
+            connection_.ask({"PUBSUB", "CHANNELS", concat("__key*", database, "*")});
+        std::string names;
+        for (const RedisReply& channel : channels.items) {
+            if (names.size() < 200 &&
+                (channel.text->starts_with("__keyspace") || channel.text->ends_with("__:del")))
+                names += concat(quote(*channel.text), ", ");
+        }
+        const RedisInfo stats(connection_, "stats");
+        if (!flags && names.empty() && stats.number("pubsub_patterns") == 0 &&
+            (!channels.is_error || stats.number("pubsub_channels") == 0))
+            return {};
+        return {concat("the subscribers of its keyspace events (", names,
+                       "notify-keyspace-events is ", flags ? quote(*flags) : "hidden", ")")};
     }
 
     void check_eviction() {
@@ -206,22 +241,24 @@ public:
 
 private:
     /// Queued and discarded, a command is checked but not run. It has a connection of its own,
-    /// which is dropped with the transaction open. Without MULTI, a command cannot be tried.
-    [[nodiscard]] RedisReply trial(const std::vector<std::string_view>& command) const {
+    /// which is dropped with the transaction open. Without MULTI, a script asks for it.
+    [[nodiscard]] RedisReply trial(std::vector<std::string_view> command) const {
         RedisConnection own(connection_.address());
         RedisPipeline multi;
         multi.add({"MULTI"});
-        if (own.send(multi).front().is_error) return {};
+        std::string digest;
+        if (own.send(multi).front().is_error) {
+            digest = *own.command({"SCRIPT", "LOAD", redis_scripts::may_run}).text;
+            command.insert(command.begin(), {"EVALSHA", digest, "0"});
+        }
         RedisPipeline pipeline;
         pipeline.add(command);
         return std::move(own.send_without_reconnecting(pipeline).front());
     }
 
-    /// A key's pattern does not count, since ours is made up.
     static bool is_forbidden(const RedisReply& reply) {
-        return reply.is_error && (reply.text->starts_with("ERR unknown") ||
-                                  (reply.text->starts_with("NOPERM") &&
-                                   reply.text->find("command") != std::string::npos));
+        return reply.is_error &&
+               (reply.text->starts_with("ERR unknown") || reply.text->starts_with("NOPERM"));
     }
 
     /// Nothing where CONFIG is forbidden.
@@ -234,7 +271,12 @@ private:
     std::string_view save_command() {
         if (RedisInfo(connection_, "persistence")["aof_enabled"] == "1")
             return setting("appendfsync") == "always" ? "" : "BGREWRITEAOF";
-        return setting("save") == "" ? "" : "BGSAVE";
+        const auto schedule = setting("save");
+        // One that never saves would load our snapshot, guard and all, after every later restart.
+        if (!schedule)
+            fail(ErrorCode::not_durable, connection_.name(),
+                 " does not say whether it saves, so it cannot be told to; allow CONFIG GET");
+        return schedule->empty() ? "" : "BGSAVE";
     }
 
     static std::string_view status_field(std::string_view command) {
