@@ -39,7 +39,7 @@ TEST_CASE("a row written past the guard stays, with the rows that it refers to",
         "users");
     const auto write = [&](const MigrationProgress& /*progress*/) {
         if (two.shared.history().back().reason.starts_with("cleaning"))
-            two.a.query("UPDATE files SET body = 'past'");
+            two.a.query("SET shardring.role = migrator; UPDATE files SET body = 'past'");
     };
     const NodeReport old =
         bad_report_of([&] { two.move({.batch_rows = 30, .on_progress = write}); }).nodes.at(0);

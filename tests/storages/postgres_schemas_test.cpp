@@ -243,7 +243,7 @@ TEST_CASE("no write gets past the guard of a source", "[postgres]") {
     CHECK(two.on("a", "SELECT shardring.admit('a', 999, 0, true)") == "stale");
     const auto erase = [&](const MigrationProgress& progress) {
         if (progress.checkpoint.stage == Stage::cleaning && std::exchange(tried, false))
-            two.on("b", "DELETE FROM t WHERE id = 2");
+            two.on("b", "SET shardring.role = migrator; DELETE FROM t WHERE id = 2");
     };
     CHECK(bad_report_of([&] { two.move_to(Map{"a"}, {.on_progress = erase}); })
               .nodes.at(1)

@@ -16,6 +16,7 @@
 
 #include "shardring/migration/postgres/addresses.hpp"
 #include "shardring/migration/postgres/checks.hpp"
+#include "shardring/migration/postgres/party.hpp"
 #include "shardring/migration/postgres/scan.hpp"
 #include "shardring/migration/postgres/server.hpp"
 #include "shardring/migration/postgres/shard.hpp"
@@ -169,7 +170,14 @@ public:
     template <class Node>
     void set_gate(const Node& node, std::uint64_t epoch, const Gate& gate) {
         link(node).scan.reset();  // a scan that was cut short holds a snapshot
-        shard(node).set_gate(epoch, gate);
+        detail::PostgresShard& to = shard(node);
+        const std::string& id = detail::postgres_entry(links_, node).first;
+        if (gate.mode == GateMode::tracking) {
+            to.check_epoch(epoch);
+            if (!detail::PostgresShard::is_thaw(to.guard().gate, gate)) party_.begin_wave(id, to);
+        }
+        to.set_gate(epoch, gate);
+        if (gate.mode == GateMode::open && gate.min_version == epoch) party_.join(id, to, epoch);
     }
 
     template <class Node, HasNodes D>
@@ -177,12 +185,7 @@ public:
                  const std::string& cursor, std::size_t limit) {
         Link& to = link(node);
         if (!selection.only_looks()) to.shard.check_epoch(epoch);
-        if (cursor.empty()) {
-            const detail::Schema& schema = to.shard.schema(selection.only_looks());
-            for (std::size_t i = 0; i < schema.tables.size(); ++i)
-                table_names_[i] = schema.tables[i].name;
-            to.scan.emplace(to.scanning, schema, selection.wanted, selection.order);
-        }
+        if (cursor.empty()) begin_scan(node, epoch, selection);
         if (!to.scan) detail::fail(ErrorCode::bad_argument, "this scan has ended");
         RowPage page;
         const auto selects = [&](const std::string& tenant) {
@@ -190,12 +193,17 @@ public:
         };
         if (to.scan->next(limit, batch_bytes_, selects, page.rows)) page.cursor = "more";
         if (page.cursor.empty()) to.scan.reset();
+        if (selection.only_looks()) return page;
+        if (page.cursor.empty()) to.shard.pinned().check();
+        list_departures(node, epoch, selection, page.rows);
         return page;
     }
 
     template <class Node>
     std::vector<Row> drain(const Node& node, std::uint64_t epoch, std::size_t limit) {
-        return shard(node).drain(epoch, limit, [](const std::string& /*tenant*/) { return true; });
+        return shard(node).drain(
+            epoch, limit, [](const std::string& /*tenant*/) { return true; },
+            [](const std::string& /*tenant*/) { return false; });
     }
 
     /// During a move, the guard notes the writes of all tenants, since it cannot tell which move.
@@ -203,10 +211,32 @@ public:
     std::vector<Row> drain(const Node& node, std::uint64_t epoch, std::size_t limit,
                            const Selection<D>& selection) {
         std::optional<Selection<D>> current;
-        return shard(node).drain(epoch, limit, [&](const std::string& tenant) {
-            if (!selection.contains(tenant_key_(tenant))) return false;
-            if (!current) current.emplace(selection.renewed());
-            return current->contains(tenant_key_(tenant));
+        return shard(node).drain(
+            epoch, limit,
+            [&](const std::string& tenant) {
+                if (!selection.contains(tenant_key_(tenant))) return false;
+                if (!current) current.emplace(selection.renewed());
+                return current->contains(tenant_key_(tenant));
+            },
+            [&](const std::string& tenant) { return is_among(node, selection, tenant, false); });
+    }
+
+    /// For a tenant that the layout gives to a node without moving rows to it.
+    template <class Node, class Tenant>
+    void take_back(const Node& node, const Tenant& tenant) {
+        detail::sql::TextArray one;
+        one.add(tenant_text(tenant));
+        if (shard(node).has("leaving")) shard(node).departures().remove(one);
+    }
+
+    /// The same for all that it places there.
+    template <class Node, HasNodes D>
+    void take_back(const Node& node, const Layout<D>& layout) {
+        if (!shard(node).has("leaving")) return;
+        shard(node).departures().remove_if([&](const std::string& tenant) {
+            HolderBuffer<Node> buffer;
+            return std::ranges::any_of(layout.place(tenant_key_(tenant), buffer).nodes,
+                                       [&](const Node* at) { return detail::same_id(*at, node); });
         });
     }
 
@@ -255,6 +285,84 @@ private:
         return link(node).shard;
     }
 
+    template <class Tenant>
+    [[nodiscard]] std::string tenant_text(const Tenant& tenant) const {
+        if constexpr (std::same_as<Tenant, DynamicKey>) {
+            return tenant_key_.type == TenantType::integer ? detail::describe(tenant)
+                                                           : shard_key(tenant);
+        } else if constexpr (std::same_as<Tenant, Uuid>) {
+            return tenant.text();
+        } else {
+            return detail::concat(tenant);
+        }
+    }
+
+    /// Whether the node gains the tenant, or else loses it, in the direction that rows now move.
+    template <class Node, HasNodes D>
+    [[nodiscard]] bool is_among(const Node& node, const Selection<D>& selection,
+                                const std::string& tenant, bool gaining) const {
+        const auto key = tenant_key_(tenant);
+        if (!selection.contains(key)) return false;
+        const auto& transfers = selection.plan.transfers();
+        const auto same = [](const auto& a, const auto& b) { return detail::same_id(a, b); };
+        const bool forward = std::ranges::equal(selection.transfer.sources,
+                                                transfers[selection.transfer.id - 1].sources, same);
+        const Transfer<D>& its = transfers[selection.plan.transfer_of(key) - 1];
+        return std::ranges::any_of(gaining == forward ? its.gains : its.losses,
+                                   [&](const auto& other) {
+                                       return shardring::node_id(other) == shardring::node_id(node);
+                                   });
+    }
+
+    template <class Node, HasNodes D>
+    void begin_scan(const Node& node, std::uint64_t epoch, const Selection<D>& selection) {
+        Link& to = link(node);
+        const bool compares = !selection.only_looks() && selection.wanted == Wanted::checksums;
+        const bool cleans = compares && selection.order == Order::for_deleting;
+        // The migrator that cut over may have died before it said so.
+        if (cleans) to.shard.list(epoch, [](detail::Departures& list) { list.cut_over(); });
+        const detail::Schema& schema =
+            selection.only_looks() ? to.shard.schema(true) : to.shard.pinned().get();
+        if (!selection.only_looks()) to.shard.pinned().check();
+        if (cleans) party_.check_schemas();
+        // Every target is compared before its cutover, also where a tenant has no rows any more.
+        if (compares && !cleans)
+            to.shard.list(epoch, [&](detail::Departures& list) {
+                list.remove_if([&](const std::string& tenant) {
+                    return is_among(node, selection, tenant, true);
+                });
+            });
+        for (std::size_t i = 0; i < schema.tables.size(); ++i)
+            table_names_[i] = schema.tables[i].name;
+        to.scan.emplace(
+            to.scanning, schema,
+            compares ? to.shard.pinned().checksums(party_.hash()) : detail::sql::checksums(schema),
+            selection.wanted, selection.order);
+    }
+
+    /// Tenants are leaving when a source that tracks them is compared, which precedes every freeze,
+    /// and are gone when their rows are read to be deleted.
+    template <class Node, HasNodes D>
+    void list_departures(const Node& node, std::uint64_t epoch, const Selection<D>& selection,
+                         const std::vector<Row>& rows) {
+        const bool gone = selection.order == Order::for_deleting;
+        if (rows.empty() || (!gone && selection.wanted != Wanted::checksums)) return;
+        detail::PostgresShard& from = shard(node);
+        if (from.guard().gate.mode != (gone ? GateMode::open : GateMode::tracking)) return;
+        const Selection<D> current = selection.renewed();
+        detail::sql::TextArray tenants;
+        std::string last;
+        for (const Row& row : rows) {
+            const detail::sql::RowKey key = detail::sql::split_key(row.key);
+            if (key.table >= tables_.size() || (key.tenant == last && tenants.size() > 0)) continue;
+            last = key.tenant;
+            if (gone ? current.contains(tenant_key_(last)) : is_among(node, current, last, false))
+                tenants.add(last);
+        }
+        if (tenants.size() > 0)
+            from.list(epoch, [&](detail::Departures& list) { list.add(tenants, gone); });
+    }
+
     template <class Node>
     detail::PostgresChecks checks(std::span<const Node> nodes) {
         std::vector<detail::PostgresChecks::Member> members;
@@ -270,6 +378,7 @@ private:
     std::chrono::milliseconds timeout_;
     std::uint64_t batch_bytes_ = CallLimits().batch_bytes;
     std::map<std::string, Link> links_;
+    detail::PostgresParty party_;
     std::map<std::size_t, std::string> table_names_;
 };
 

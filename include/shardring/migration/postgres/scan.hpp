@@ -19,12 +19,14 @@ class PostgresScan {
 public:
     using Selects = FunctionRef<bool(const std::string&)>;
 
-    PostgresScan(PostgresConnection& connection, Schema schema, Wanted wanted, Order order)
+    PostgresScan(PostgresConnection& connection, Schema schema, std::vector<std::string> checksums,
+                 Wanted wanted, Order order)
         : connection_(connection),
           transaction_(connection,
                        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL "
                        "cursor_tuple_fraction = 1"),
           schema_(std::move(schema)),
+          checksums_(std::move(checksums)),
           wanted_(wanted) {
         if (order == Order::for_writing) std::ranges::reverse(schema_.order);
         if (!schema_.cyclic) return;
@@ -76,7 +78,8 @@ private:
             if (fetch_tenants(selects)) {
                 sql::TextArray some;
                 for (const std::string& tenant : std::exchange(tenants_, {})) some.add(tenant);
-                connection_.stream(sql::rows(schema_, table, wanted_), {some.text()});
+                connection_.stream(sql::rows(schema_, table, wanted_, checksums_[table]),
+                                   {some.text()});
             } else {
                 connection_.query("CLOSE tenants");
                 declared_ = false;
@@ -92,14 +95,16 @@ private:
         one.add(tenants_.back());
         tenants_.pop_back();
         for (std::size_t table = 0; table < schema_.tables.size(); ++table)
-            append_rows(connection_.query(sql::rows(schema_, table, wanted_), {one.text()}), table,
-                        wanted_, rows);
+            append_rows(connection_.query(sql::rows(schema_, table, wanted_, checksums_[table]),
+                                          {one.text()}),
+                        table, wanted_, rows);
         return true;
     }
 
     PostgresConnection& connection_;
     PostgresConnection::Transaction transaction_;
     Schema schema_;
+    std::vector<std::string> checksums_;
     Wanted wanted_;
     std::vector<std::string> tenants_;
     bool declared_ = false;

@@ -53,7 +53,8 @@ inline void run_between_transactions(PostgresConnection& connection, const std::
             if (error.state() != "55P03") throw;
             if (tries == 60)
                 fail(ErrorCode::timed_out, "an open transaction has kept us from running ",
-                     quote(statement), " for a minute; end it, and try again");
+                     quote(statement.substr(0, statement.find(';'))),
+                     " for a minute; end it, and try again");
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(800));
     }

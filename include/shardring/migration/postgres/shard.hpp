@@ -11,11 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/postgres/catalog.hpp"
-#include "shardring/migration/postgres/guard.hpp"
-#include "shardring/migration/postgres/triggers.hpp"
+#include "shardring/migration/postgres/departures.hpp"
+#include "shardring/migration/postgres/pinned_schema.hpp"
 #include "shardring/migration/postgres/writer.hpp"
-#include "shardring/util/function_ref.hpp"
 
 namespace shardring::detail {
 
@@ -34,14 +32,15 @@ public:
               postgres_migrator_setup() + "; SET idle_in_transaction_session_timeout = '15s'",
               timeout) {}
 
-    /// Read once for each migration.
+    /// For looks and checks. Rows move by the `pinned` one.
     const Schema& schema(bool fresh = false) {
         if (!schema_ || fresh) schema_ = SchemaReader(connection_, id_).read(tables_);
         return *schema_;
     }
 
     void enrol(std::uint64_t version) {
-        install();
+        pinned_.forget();
+        pinned_.renew();
         connection_.query(
             "INSERT INTO shardring.guard (node, min_version, generation) SELECT $1, $2, last_value "
             "FROM shardring.generation ON CONFLICT DO NOTHING",
@@ -66,20 +65,20 @@ public:
     }
 
     [[nodiscard]] std::string cluster() {
-        return has_terms() ? connection_.query("SELECT max(cluster) FROM shardring.terms").text()
-                           : "";
+        return has("terms") ? connection_.query("SELECT max(cluster) FROM shardring.terms").text()
+                            : "";
     }
 
     void join(const std::string& cluster) {
         static_cast<void>(guard());
-        install();
+        connection_.query(postgres_guard);  // the triggers can wait until the gate is open
         connection_.query("UPDATE shardring.terms SET cluster = $1 WHERE cluster IS NULL",
                           {cluster});
     }
 
     /// A call that comes late changes nothing.
     void set_retired(std::uint64_t version, bool retired) {
-        if (has_terms())
+        if (has("terms"))
             connection_.query(
                 "UPDATE shardring.terms SET retired = $2, retired_version = $1 WHERE "
                 "retired_version <= $1",
@@ -102,9 +101,7 @@ public:
 
     void set_gate(std::uint64_t epoch, const Gate& gate) {
         make_way(epoch);
-        // A table that was dropped and made again, or added later, would note nothing.
-        if (gate.mode == GateMode::tracking && guard().gate.mode == GateMode::open)
-            install_triggers();
+        if (gate.mode == GateMode::closed) pinned_.get();
         const Gate before = store_gate(epoch, gate, true);
         // The transactions that outlast a freeze are noting their writes already.
         if (gate.mode == GateMode::open || is_thaw(before, gate) ||
@@ -116,24 +113,34 @@ public:
     }
 
     /// Takes whole tenants from one snapshot, so that their foreign keys hold on the target. It
-    /// forgets the writes of those that `selects` does not.
-    std::vector<Row> drain(std::uint64_t epoch, std::size_t limit,
-                           FunctionRef<bool(const std::string&)> selects) {
-        make_way(epoch);
+    /// forgets the writes of those that `selects` does not, and lists those that `leaves`.
+    std::vector<Row> drain(std::uint64_t epoch, std::size_t limit, TenantTest selects,
+                           TenantTest leaves) {
+        const bool closed = make_way(epoch).mode == GateMode::closed;
+        // Since then it has let through only wrong tickets for tenants without rows. Those rows
+        // stay, and the report counts them.
+        if (closed && closing_ != Closing::draining) {
+            closing_ = Closing::probed;
+            return {};
+        }
         const PostgresResult waiting = connection_.query(
             "SELECT tenant, count(*) FROM (SELECT DISTINCT * FROM shardring.noted WHERE tenant IS "
             "NOT NULL) AS keys GROUP BY 1");
         sql::TextArray taken;
         sql::TextArray staying;
+        sql::TextArray leaving;
         for (std::uint64_t i = 0, keys = 0; i < waiting.size() && keys < limit; ++i) {
             const auto row = static_cast<std::size_t>(i);
             const bool moves = selects(waiting.text(row));
             (moves ? taken : staying).add(waiting.text(row));
+            if (moves && leaves(waiting.text(row))) leaving.add(waiting.text(row));
             keys += moves ? waiting.number(row, 1) : 0;
         }
-        const Schema& model = schema();
+        const Schema& model = pinned_.get();
         Transaction transaction(connection_, "BEGIN ISOLATION LEVEL REPEATABLE READ");
         enter(epoch);
+        pinned_.check();
+        departures_.add(leaving, false);
         const PostgresResult noted = connection_.query(
             R"(WITH dropped AS (DELETE FROM shardring.noted WHERE tenant = ANY ($2::text[])),
                 taken AS (DELETE FROM shardring.noted WHERE tenant = ANY ($1::text[]) RETURNING *)
@@ -153,16 +160,31 @@ public:
                         table, Wanted::values, rows);
         }
         transaction.commit();
+        if (closed && rows.empty()) closing_ = Closing::drained;
         return rows;
     }
 
+    /// Changes the list of departures, unless a newer migrator has come.
+    void list(std::uint64_t epoch, FunctionRef<void(Departures&)> change) {
+        Transaction transaction(connection_);
+        enter(epoch);
+        change(departures_);
+        transaction.commit();
+    }
+
     void write(std::uint64_t epoch, std::span<const Row> rows) {
-        const Schema& model = schema();
+        make_way(epoch);
+        const Schema& model = pinned_.get();
+        const std::size_t length = rows.empty() ? 0 : rows.front().checksum.size();
+        const std::vector<std::string> checksums =
+            length == 0 ? sql::checksums(model)
+                        : pinned_.checksums(length == 32 ? sql::Hash::md5 : sql::Hash::sha256);
         for (const bool replacing : {false, true}) {
             try {
                 Transaction transaction(connection_);
                 enter(epoch);
-                PostgresWriter writer(connection_, model);
+                pinned_.hold(std::chrono::seconds(30));
+                PostgresWriter writer(connection_, model, checksums);
                 if (replacing) writer.replace(rows);
                 if (replacing || writer.update(rows)) return transaction.commit();
             } catch (const PostgresError& error) {
@@ -181,7 +203,10 @@ public:
                                                "add the row, and try again"),
                                         error.state());
                 // An update can also cascade, where the key that others refer to changes.
-                if (replacing || !(clash || (stores && error.state() == "P0001"))) throw;
+                const bool cascades = stores && error.state() == "P0001";
+                // ON CONFLICT cannot use a key WITHOUT OVERLAPS.
+                const bool temporal = error.state() == "42P10";
+                if (replacing || !(clash || cascades || temporal)) throw;
             }
         }
     }
@@ -201,41 +226,48 @@ public:
     }
 
     [[nodiscard]] PostgresConnection& connection() { return connection_; }
+    [[nodiscard]] PinnedSchema& pinned() { return pinned_; }
+    [[nodiscard]] Departures& departures() { return departures_; }
 
-private:
-    /// It also brings a guard of an earlier version up to date, and leaves its state alone.
-    void install() {
-        const Schema& model = schema(true);
-        connection_.query(postgres_guard);
-        for (std::size_t table = 0; table < model.tables.size(); ++table)
-            PostgresTriggers(connection_, model, table).install();
+    /// The guard of an earlier version lacks some tables.
+    [[nodiscard]] bool has(const std::string& table) {
+        return !connection_.query("SELECT to_regclass($1)", {"shardring." + table}).is_null(0);
     }
 
-    void install_triggers() {
-        const Schema& model = schema(true);
-        for (std::size_t table = 0; table < model.tables.size(); ++table) {
-            if (!PostgresTriggers(connection_, model, table).missing().empty()) return install();
+    /// Whether the digest of a cutover from or to this node can be an earlier version's.
+    [[nodiscard]] bool may_have_md5_digest() {
+        try {
+            return connection_.query("SELECT columns IS NULL, md5('') FROM shardring.wave")
+                       .text() == "t";
+        } catch (const PostgresError& error) {
+            if (error.state().empty()) throw;
+            return false;
         }
     }
+
+    /// Once no cutover is left to clean up after.
+    void forget_cutover() { connection_.query("UPDATE shardring.wave SET columns = '{}'"); }
 
     static bool is_thaw(const Gate& before, const Gate& next) {
         return before.mode >= GateMode::frozen && next.mode == GateMode::tracking;
     }
 
-    bool has_terms() {
-        return !connection_.query("SELECT to_regclass('shardring.terms')").is_null(0);
-    }
+private:
+    /// A migrator drains a closed gate until it is empty, and once more after the cutover.
+    enum class Closing { draining, drained, probed };
 
     /// Refuses an old epoch without waiting for the lock. For a new one, it ends the sessions of
     /// earlier migrators that hang on to the lock.
-    void make_way(std::uint64_t epoch) {
-        const std::uint64_t held = guard().epoch;
-        if (epoch < held) fail(ErrorCode::fenced, "node ", quote(id_), " has a newer migrator");
-        if (epoch == held) return;
+    Gate make_way(std::uint64_t epoch) {
+        const ShardGuard held = guard();
+        if (epoch < held.epoch)
+            fail(ErrorCode::fenced, "node ", quote(id_), " has a newer migrator");
+        if (epoch == held.epoch) return held.gate;
         connection_.query(
             R"(SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
             WHERE relation = 'shardring.guard'::regclass AND mode = 'ExclusiveLock'
                 AND datname = current_database() AND usename = session_user)");
+        return held.gate;
     }
 
     void check_lease(const Gate& before, const Gate& gate) {
@@ -260,11 +292,33 @@ private:
         return held;
     }
 
+    /// What changes in one transaction with the gate.
+    void follow_gate(std::uint64_t epoch, const Gate& before, const Gate& gate) {
+        const bool probed = std::exchange(closing_, Closing::draining) == Closing::probed;
+        if (gate.mode == GateMode::closed) {
+            pinned_.hold(gate.patience);
+            pinned_.record_columns();
+        }
+        if (gate.mode == GateMode::tracking && !is_thaw(before, gate)) departures_.call_off();
+        if (gate.mode != GateMode::open) return;
+        // Only a version that this run has published is above its epoch.
+        const bool published = gate.min_version > epoch;
+        if (before.mode == GateMode::closed && published && probed) return departures_.cut_over();
+        if (before.mode == GateMode::closed && gate.min_version > before.min_version)
+            connection_.query("UPDATE shardring.wave SET doubted = $1", {concat(gate.min_version)});
+        if (before.mode == GateMode::open && published && epoch > 1) {  // the run has ended
+            forget_cutover();
+            departures_.call_off();
+        }
+        if (!published || before.mode == GateMode::open) pinned_.forget();
+    }
+
     /// Returns the gate before. One that is not `fresh` is only being put back.
     Gate store_gate(std::uint64_t epoch, const Gate& gate, bool fresh) {
         Transaction transaction(connection_);
         const Gate before = enter(epoch).gate;
         if (fresh) check_lease(before, gate);
+        if (fresh) follow_gate(epoch, before, gate);
         const std::string generation =
             connection_
                 .query(
@@ -285,6 +339,9 @@ private:
     const std::vector<PostgresTable>& tables_;
     PostgresConnection connection_;
     std::optional<Schema> schema_;
+    PinnedSchema pinned_{connection_, id_, tables_};
+    Departures departures_{connection_};
+    Closing closing_ = Closing::draining;
 };
 
 }  // namespace shardring::detail

@@ -78,6 +78,23 @@ private:
                   ")::text");
 }
 
+/// Earlier versions made a cutover's digest with `md5`, which a server in FIPS mode lacks.
+enum class Hash { sha256, md5 };
+
+[[nodiscard]] inline std::string checksum(const std::string& text, Hash hash = Hash::sha256) {
+    return hash == Hash::md5 ? concat("md5(", text, ")")
+                             : concat("encode(sha256(textsend(", text, ")), 'base64')");
+}
+
+/// Of the record `t`, for each table.
+[[nodiscard]] inline std::vector<std::string> checksums(const Schema& schema,
+                                                        Hash hash = Hash::sha256) {
+    std::vector<std::string> all;
+    all.reserve(schema.tables.size());
+    for (const TableShape& table : schema.tables) all.push_back(checksum(value_of(table), hash));
+    return all;
+}
+
 /// A value as the table's own type reads it.
 [[nodiscard]] inline std::string in_own_order(const TableShape& table, std::string_view value) {
     std::vector<std::string_view> fields(table.columns.size());
@@ -138,10 +155,11 @@ private:
 }
 
 /// The rows of the tenants in $1.
-[[nodiscard]] inline std::string rows(const Schema& schema, std::size_t table, Wanted wanted) {
+[[nodiscard]] inline std::string rows(const Schema& schema, std::size_t table, Wanted wanted,
+                                      const std::string& its_checksum) {
     const TableShape& shape = schema.tables[table];
     const std::string whole = value_of(shape);
-    const std::array<std::string, 4> values{whole, concat("md5(", whole, ")"), "''",
+    const std::array<std::string, 4> values{whole, its_checksum, "''",
                                             concat("octet_length(", whole, ")")};
     const Tenancy way(schema, table, "t");
     return concat("SELECT ", way.value, "::text, ", key_of(shape, "t"), ", ",
@@ -154,8 +172,8 @@ private:
 [[nodiscard]] inline std::string rows_by_key(const Schema& schema, std::size_t table) {
     const TableShape& shape = schema.tables[table];
     return concat(
-        "SELECT *, md5(record) FROM (SELECT k.tenant, k.key, (SELECT ", value_of(shape), " FROM ",
-        shape.name, " t WHERE ", has_key(schema, table),
+        "SELECT *, ", checksum("record"), " FROM (SELECT k.tenant, k.key, (SELECT ",
+        value_of(shape), " FROM ", shape.name, " t WHERE ", has_key(schema, table),
         ") AS record FROM unnest($1::text[], $2::text[]) k (tenant, key) OFFSET 0) AS found");
 }
 
@@ -171,12 +189,13 @@ private:
 
 /// Takes tenants, keys, and the checksums that the rows must have, which may be empty.
 [[nodiscard]] inline std::string delete_by_key(const Schema& schema, std::size_t table,
-                                               std::size_t parameter) {
+                                               std::size_t parameter,
+                                               const std::string& its_checksum) {
     const TableShape& shape = schema.tables[table];
     return concat("DELETE FROM ", shape.name, " t USING unnest($", parameter, "::text[], $",
                   parameter + 1, "::text[], $", parameter + 2,
                   "::text[]) k (tenant, key, checksum) WHERE ", has_key(schema, table),
-                  " AND (k.checksum = '' OR k.checksum = md5(", value_of(shape), "))");
+                  " AND (k.checksum = '' OR k.checksum = ", its_checksum, ")");
 }
 
 [[nodiscard]] inline std::string insert(const TableShape& table, std::size_t parameter,

@@ -30,40 +30,43 @@ public:
                                  "() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET "
                                  "search_path = pg_catalog, pg_temp",
                                  settings, " AS ", connection_.literal(noting())));
-        for (const std::string& statement : missing())
-            run_between_transactions(connection_, statement);
+        const std::string statements = missing();
+        if (!statements.empty()) run_between_transactions(connection_, statements);
     }
 
-    /// The statements that would add them.
-    [[nodiscard]] std::vector<std::string> missing() {
-        std::vector<std::string> statements;
+private:
+    /// They fire in the replica role too. Those of earlier versions do not, and so are replaced.
+    [[nodiscard]] std::string missing() {
+        std::string statements;
         const auto add = [&](const std::string& table, const char* name, const char* when,
                              const std::string& rest, const std::string& function) {
-            if (connection_
-                    .query("SELECT FROM pg_trigger WHERE tgrelid = $1::regclass AND tgname = $2 "
-                           "AND tgenabled <> 'D' "
-                           "AND tgfoid = to_regproc($3)",
-                           {table, name, function})
-                    .size() == 0)
-                statements.push_back(concat("CREATE OR REPLACE TRIGGER ", name, " ", when, " ON ",
-                                            table, rest, " EXECUTE FUNCTION ", function, "()"));
+            const PostgresResult found = connection_.query(
+                R"(SELECT bool_and(tgenabled = 'A' AND tgfoid = to_regproc($3)) AND bool_or(tgrelid = $1::regclass) FROM pg_trigger
+                WHERE tgname = $2 AND tgrelid = ANY ($1::regclass::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree($1::regclass))))",
+                {table, name, function});
+            if (found.text() != "t")
+                statements += concat("CREATE OR REPLACE TRIGGER ", name, " ", when, " ON ", table,
+                                     rest, " EXECUTE FUNCTION ", function, "(); ALTER TABLE ",
+                                     table, " ENABLE ALWAYS TRIGGER ", name, "; ");
         };
         const std::string role = "current_setting('shardring.role', true)";
         const std::string noted = concat(" FOR EACH ROW WHEN (", role, " = 'noting')");
         const std::string unadmitted =
-            concat(" WHEN (coalesce(", role, ", '') NOT IN ('admitted', 'noting', 'migrator'))");
+            concat(" WHEN (coalesce(", role,
+                   ", '') NOT IN ('admitted', 'watched', 'noting', 'migrator'))");
         const std::string cascaded =
             concat(" FOR EACH ROW WHEN (", role, " = 'migrator' AND pg_trigger_depth() > 0)");
-        add(table_.name, "shardring_note", "AFTER INSERT OR UPDATE OR DELETE", noted, function_);
+        add(table_.name, "shardring_note", "AFTER INSERT OR UPDATE OR DELETE",
+            concat(" FOR EACH ROW WHEN (coalesce(", role, ", '') NOT IN ('admitted', 'migrator'))"),
+            function_);
         // Afterwards, the way from the old row to its tenant may be gone.
         if (!table_.owners.empty() || !note_followers("OLD").empty())
             add(table_.name, "shardring_note_old", "BEFORE UPDATE OR DELETE", noted, function_);
         add(table_.name, "shardring_guard", "BEFORE INSERT OR UPDATE OR DELETE", unadmitted,
             "shardring.refuse_unguarded");
-        // Only triggers for rows reach a write that names a partition.
-        if (table_.partitioned)
-            add(table_.name, "shardring_guard_row", "AFTER INSERT OR UPDATE OR DELETE",
-                " FOR EACH ROW" + unadmitted, "shardring.refuse_unguarded");
+        // Only triggers for rows reach a write that names a partition, or that of a subscription.
+        add(table_.name, "shardring_guard_row", "AFTER INSERT OR UPDATE OR DELETE",
+            " FOR EACH ROW" + unadmitted, "shardring.refuse_unguarded");
         add(table_.name, "shardring_cascade", "AFTER DELETE", cascaded, "shardring.refuse_cascade");
         add(table_.name, "shardring_cascade_update", "AFTER UPDATE", cascaded,
             "shardring.refuse_cascade");
@@ -77,7 +80,6 @@ public:
         return statements;
     }
 
-private:
     [[nodiscard]] std::string note(const std::string& record) const {
         return concat("INSERT INTO shardring.noted VALUES (", connection_.literal(table_.name),
                       ", ", sql::Tenancy(schema_, place_, record).scalar(), ", ",
@@ -128,11 +130,20 @@ private:
     [[nodiscard]] std::string noting() const {
         const std::string relinked =
             concat("IF TG_OP <> 'UPDATE' OR ", links("OLD"), " <> ", links("NEW"), " THEN NULL; ");
-        return concat("BEGIN IF TG_OP <> 'INSERT' THEN ", note("OLD"),
-                      "END IF; IF TG_WHEN = 'BEFORE' THEN ", relinked, note_followers("OLD"),
-                      "END IF; IF TG_OP = 'DELETE' THEN RETURN OLD; END IF; RETURN NEW; END IF; ",
-                      "IF TG_OP <> 'DELETE' THEN ", note("NEW"), relinked, note_followers("NEW"),
-                      "END IF; END IF; RETURN NULL; END");
+        const auto tenant = [this](const char* record) {
+            return sql::Tenancy(schema_, place_, record).scalar() + " COLLATE \"C\"";
+        };
+        return concat(
+            "BEGIN PERFORM shardring.refuse_leaver(l.tenant, l.wave) FROM shardring.leaving l "
+            "WHERE l.tenant IN (",
+            tenant("OLD"), ", ", tenant("NEW"),
+            "); IF current_setting('shardring.role', true) IS DISTINCT FROM 'noting' AND TG_WHEN = "
+            "'AFTER' THEN RETURN NULL; END IF; ",
+            "IF TG_OP <> 'INSERT' THEN ", note("OLD"), "END IF; IF TG_WHEN = 'BEFORE' THEN ",
+            relinked, note_followers("OLD"),
+            "END IF; IF TG_OP = 'DELETE' THEN RETURN OLD; END IF; RETURN NEW; END IF; ",
+            "IF TG_OP <> 'DELETE' THEN ", note("NEW"), relinked, note_followers("NEW"),
+            "END IF; END IF; RETURN NULL; END");
     }
 
     PostgresConnection& connection_;

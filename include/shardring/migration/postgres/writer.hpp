@@ -32,8 +32,9 @@ inline void append_rows(const PostgresResult& result, std::size_t table, Wanted 
 /// has changed but those that it was given.
 class PostgresWriter {
 public:
-    PostgresWriter(PostgresConnection& connection, const Schema& schema)
-        : connection_(connection), schema_(schema) {
+    PostgresWriter(PostgresConnection& connection, const Schema& schema,
+                   std::vector<std::string> checksums)
+        : connection_(connection), schema_(schema), checksums_(std::move(checksums)) {
         if (schema.silenced) connection.query("SET LOCAL session_replication_role = replica");
     }
 
@@ -106,8 +107,9 @@ private:
         for (std::size_t i = 0; i < changes.size(); ++i) {
             std::string condition = "true";
             if (changes[i].keys.size() > 0) {
-                add_step(concat("gone_", i), sql::delete_by_key(schema_, i, parameters.size() + 1),
-                         i, true);
+                add_step(concat("gone_", i),
+                         sql::delete_by_key(schema_, i, parameters.size() + 1, checksums_[i]), i,
+                         true);
                 parameters.insert(parameters.end(),
                                   {changes[i].tenants.text(), changes[i].keys.text(),
                                    changes[i].checksums.text()});
@@ -173,6 +175,7 @@ private:
 
     PostgresConnection& connection_;
     const Schema& schema_;
+    std::vector<std::string> checksums_;
     /// Foreign keys, each with the values that were stored in it or deleted from under it.
     std::vector<std::pair<std::size_t, std::string>> unchecked_;
 };
