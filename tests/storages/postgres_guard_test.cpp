@@ -151,6 +151,29 @@ TEST_CASE("no ticket writes for a tenant that has left, until it is back", "[pos
     CHECK(two.b.query("TABLE shardring.leaving").size() == 0);
 }
 
+TEST_CASE("a tenant that has left comes back without rows by assign_new or restore", "[postgres]") {
+    using Listed = Directory<std::int64_t, std::string, Map>;
+    const local::Postgres server;
+    const PostgresAddresses addresses{{"a", server.create_database("a")},
+                                      {"b", server.create_database("b")}};
+    PostgresConnection a(addresses.at("a"));
+    PostgresConnection b(addresses.at("b"));
+    for (auto* db : {&a, &b}) db->query("CREATE TABLE notes (tenant bigint PRIMARY KEY)");
+    a.query("INSERT INTO notes VALUES (1), (2)");
+    PostgresShards<std::int64_t> shards(addresses, {{"notes", "tenant"}});
+    Migrator migrator(SharedMap<Layout<Listed>>(std::make_shared<MemoryStore>()), shards);
+    migrator.init(Layout(Listed(Map{"a"})), Names{"b"});
+    migrator.migrate([](Listed& next) { next.set_fallback(Map{{"a", 0}, "b"}); }, "drain");
+    b.query("DELETE FROM notes");
+
+    CHECK_FAILS(io_failure, "has moved", a.query("INSERT INTO notes VALUES (1)"));
+    migrator.assign_new(1, "a");
+    a.query("INSERT INTO notes VALUES (1)");
+    CHECK_FAILS(io_failure, "has moved", a.query("INSERT INTO notes VALUES (2)"));
+    migrator.restore(Layout(Listed(Map{"a"})), Names{"b"});
+    CHECK(a.query("INSERT INTO notes VALUES (2) RETURNING tenant").size() == 1);
+}
+
 TEST_CASE("a freeze holds a wrong ticket, and lets other tenants write", "[postgres]") {
     TwoDatabases two = notes();
     two.a.query(two_notes);

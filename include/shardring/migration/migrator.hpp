@@ -151,6 +151,7 @@ public:
                 misled.emplace(shardring::node_id(*node), *node);
         }
         cluster().reinstate(*layout.map()->try_locate(key), published.version);
+        cluster().take_back(*layout.map()->try_locate(key), key);
         cluster().fence(published, misled);
     }
 
@@ -291,6 +292,11 @@ private:
                                            progress,
                                            undeleted};
                 detail::Run(context).to_the_end();
+                // A lost node's keys arrive without a copy.
+                for (const auto& entry : found.map.plan()->involved()) {
+                    if (!found.map.lost().empty() && !found.map.is_lost(entry.first))
+                        cluster().take_back(entry.second, cluster().read().map);
+                }
                 record.finish();
             });
             if (!error) break;

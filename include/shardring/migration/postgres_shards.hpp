@@ -99,7 +99,7 @@ public:
     /// The publications and logical slots that would take a move for inserts and deletes.
     template <class Node>
     [[nodiscard]] std::vector<std::string> change_readers(const Node& node) {
-        return detail::change_readers(shard(node).connection(), shard(node).schema());
+        return detail::change_readers(shard(node).connection());
     }
 
     /// Schemas that differ, and sequences that overlap.

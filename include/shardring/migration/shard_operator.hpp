@@ -247,6 +247,7 @@ public:
         for (const auto& entry : nodes) {
             install(entry.second, restored.version, restored.version);
             cluster_.join(restored.map, entry.second);
+            cluster_.take_back(entry.second, restored.map);
         }
         for (const auto& entry : cluster_.live_nodes(layout, {})) {
             if (nodes.contains(entry.first)) cluster_.reinstate(entry.second, restored.version);

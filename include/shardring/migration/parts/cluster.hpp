@@ -97,6 +97,13 @@ public:
             on_node(shardring::node_id(node), [&] { storage.set_retired(node, version, false); });
     }
 
+    /// A guard may refuse the keys that have left it. `keys` is one key, or a layout.
+    template <class Keys>
+    void take_back([[maybe_unused]] const Node& node, [[maybe_unused]] const Keys& keys) const {
+        if constexpr (requires { storage.take_back(node, keys); })
+            on_node(shardring::node_id(node), [&] { storage.take_back(node, keys); });
+    }
+
     /// Returns what the storage does, or would do, to the layout's nodes.
     std::vector<std::string> prepare([[maybe_unused]] const Layout<D>& layout,
                                      [[maybe_unused]] bool apply) const {

@@ -42,8 +42,7 @@ inline void check_tenant_type(const Schema& schema, TenantType tenants) {
 }
 
 /// The plugin pgoutput sends only what is published, and publications of our tables are refused.
-[[nodiscard]] inline std::vector<std::string> change_readers(PostgresConnection& connection,
-                                                             const Schema& /*schema*/) {
+[[nodiscard]] inline std::vector<std::string> change_readers(PostgresConnection& connection) {
     const PostgresResult found = connection.query(
         R"(SELECT format('the logical slot %I (%s)', slot_name, plugin) FROM pg_replication_slots
         WHERE database = current_database() AND plugin <> 'pgoutput' AND wal_status IS DISTINCT FROM 'lost' ORDER BY 1)");
