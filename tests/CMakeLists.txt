@@ -54,7 +54,8 @@ if(program_of_compat AND GO AND GROUPCACHE_GOPATH AND GOMEMCACHE_GOPATH)
     COMMAND ${CMAKE_COMMAND} -E env GO111MODULE=off GOPATH=${GROUPCACHE_GOPATH}:${GOMEMCACHE_GOPATH}
             GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go_cache
             ${GO} build -o go_clients ${CMAKE_CURRENT_SOURCE_DIR}/compat/clients/owners.go)
-  target_sources(${program_of_compat} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/go_clients)
+  add_custom_target(compat_clients DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/go_clients)
+  add_dependencies(${program_of_compat} compat_clients)
 endif()
 
 if(program_of_storages AND SHARDRING_TEST_ALL)
