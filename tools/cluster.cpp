@@ -257,9 +257,7 @@ private:
             for (const std::string& node : nodes) {
                 if (!layout.is_lost(node)) migrator_.enrol(node);
             }
-            for (const std::string& note :
-                 layout.plan() == nullptr ? migrator_.prepare() : Strings())
-                notes += note + "\n";
+            for (const std::string& note : migrator_.prepare()) notes += note + "\n";
         }
         report("the shards are enrolled", Json::object(), notes);
     }

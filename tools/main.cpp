@@ -308,6 +308,8 @@ private:
                      "Delete a target's rows even where their source lacks them");
         app.add_flag("--accept-unsaved", given_.accept_unsaved,
                      "Delete the old rows even where a server forbids making the copy durable");
+        app.add_flag("--accept-false-deletes", given_.accept_false_deletes,
+                     "Even if subscribers would take the rows that move for deleted");
         return app;
     }
 
@@ -333,8 +335,6 @@ private:
               "The largest row that may move (default on Redis: 8388608)", std::uint64_t{1} << 40);
         migrate.add_flag("--accept-one-way", given_.accept_one_way,
                          "Even if the old nodes could not take their rows back");
-        migrate.add_flag("--accept-false-deletes", given_.accept_false_deletes,
-                         "Even if subscribers would take the rows that move for deleted");
         migrate.add_option("--reason", given_.reason, "Why, for the history");
         count(migrate, "--slices", given_.slices, "Transfers for each pair of nodes (default: 1)",
               65536);

@@ -227,7 +227,22 @@ TEST_CASE("an archiver is no standby, and a logical slot is a reader", "[postgre
     MigratorOptions options;
     options.max_wait = std::chrono::seconds(10);
     options.accept_false_deletes = true;
-    CHECK(two.move_to(Map{"b"}, options).report.ok());
+    two.migrator(options).begin([](Map& map) { map = Map{"b"}; }, "accepted once");
+    CHECK(two.migrator().resume().report.ok());
+
+    two.migrator().begin([](Map& map) { map = Map{"a"}; }, "back");
+    PostgresConnection(admin_of(two.addresses["b"]))
+        .query("SELECT pg_create_logical_replication_slot('late', 'test_decoding')");
+    two.on("b", "UPDATE shardring.guard SET mode = 3");
+    CHECK_FAILS(unsupported, "the logical slot late", two.migrator().resume());
+    CHECK(two.on("b", "SELECT mode FROM shardring.guard") == "0");
+    options.should_stop = [&] { return two.shared.read().map.checkpoint().done > 0; };
+    CHECK_FAILS(interrupted, "interrupted", two.migrator(options).resume());
+    CHECK_FAILS(unsupported, "the logical slot audit", two.migrator().abort());
+    CHECK(!two.shared.read().map.checkpoint().aborting);
+    options.should_stop = {};
+    CHECK(two.migrator(options).abort().report.ok());
+    CHECK(two.on("b", "SELECT id FROM users") == "1");
 }
 
 TEST_CASE("what PostgreSQL 18 adds is refused with a cure that runs", "[postgres18]") {

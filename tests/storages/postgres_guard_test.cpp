@@ -1,5 +1,6 @@
 // What the guard holds against deploys, wrong tickets and bulk loaders.
 #ifdef HAVE_POSTGRES
+#include <future>
 #include <thread>
 
 #include "../support/check.hpp"
@@ -198,6 +199,87 @@ TEST_CASE("a freeze holds a wrong ticket, and lets other tenants write", "[postg
     client.join();
     CHECK(mentions(refusal, "t is being handed over"));
     CHECK(two.b.query("SELECT string_agg(note, ' ' ORDER BY id) FROM notes").text() == "1 held v");
+}
+
+TwoDatabases shop() {
+    return {R"(CREATE TABLE notes (tenant text PRIMARY KEY);
+        CREATE TABLE lines (id int PRIMARY KEY, note text REFERENCES notes);
+        CREATE TABLE tags (id int PRIMARY KEY, line int REFERENCES lines))",
+            {{"notes", "tenant"}}};
+}
+
+TEST_CASE("a deploy at rest stops no write, and verify asks for init", "[postgres]") {
+    const std::string change =
+        GENERATE("ALTER TABLE lines RENAME note TO owner", "ALTER TABLE lines RENAME TO parts",
+                 "ALTER TABLE tags DROP line, ADD note text REFERENCES notes");
+    CAPTURE(change);
+    TwoDatabases two = shop();
+    two.a.query("INSERT INTO notes VALUES ('t')");
+    two.move();
+    two.migrator().migrate([](Map& map) { map = Map{"a"}; }, "back");
+    two.a.query("INSERT INTO shardring.leaving VALUES ('gone', 0)");
+    for (auto* db : {&two.a, &two.b}) db->query(change);
+    const std::string lines = mentions(change, "parts") ? "parts" : "lines";
+    two.write("t", "INSERT INTO " + lines + " VALUES (1, 't'); INSERT INTO tags VALUES (1)");
+    CHECK(two.a.query("TABLE tags").size() == 1);
+    CHECK(two.migrator().verify().problems ==
+          Names{"the guard of node \"a\" does not fit its schema; call prepare (shardring init "
+                "CLUSTER)"});
+    two.migrator().prepare();
+    CHECK(two.migrator().verify().ok());
+}
+
+TEST_CASE("rows without their parent stop a move, and are refused for a tenant that left",
+          "[postgres]") {
+    TwoDatabases two = shop();
+    PostgresConnection loader(as(two, "a", "admin"), "SET session_replication_role = replica");
+    loader.query("INSERT INTO lines VALUES (1, 't'), (2, NULL)");
+    CHECK_FAILS(schema_mismatch, "1 rows of public.lines refer to rows that public.notes lacks",
+                two.move());
+    CHECK(mentions(two.migrator().verify().problems.at(0), "such as \"(t)\""));
+    loader.query("INSERT INTO notes VALUES ('t'); DELETE FROM lines WHERE id = 2");
+    two.move();
+    CHECK(two.b.query("SELECT note FROM lines").text() == "t");
+    two.shards.set_retired("a", 999, false);
+    CHECK_FAILS(io_failure, "t has moved", loader.query("INSERT INTO lines VALUES (3, 't')"));
+}
+
+TEST_CASE("the ids of a table that a deploy adds are shared out before the cutover", "[postgres]") {
+    TwoDatabases two = notes();
+    two.a.query(two_notes);
+    two.migrator().begin([](Map& map) { map = Map{"b"}; }, "test");
+    for (auto* db : {&two.a, &two.b})
+        db->query("CREATE TABLE tags (id serial PRIMARY KEY, note int REFERENCES notes)");
+    const char* const next = "SELECT nextval('tags_id_seq')";
+    Names ids;
+    two.migrator(at(two, "freezing",
+                    [&] {
+                        ids = {two.a.query(next).text(), two.b.query(next).text()};
+                    }))
+        .resume();
+    CHECK(ids.at(0) == "1");
+    CHECK(std::stol(ids.at(1)) > 100'000);
+}
+
+TEST_CASE("a scan gives way to a deploy that takes the tables in another order", "[postgres]") {
+    TwoDatabases two = shop();
+    two.a.query("INSERT INTO notes VALUES ('t'); INSERT INTO lines VALUES (1, 't')");
+    PostgresConnection reader(two.addresses["a"]);
+    const detail::Schema schema = detail::SchemaReader(reader, "a").read({{"notes", "tenant"}});
+    two.a.query("BEGIN; SET LOCAL lock_timeout = '900ms'; LOCK tags");
+    auto scanned = std::async(std::launch::async, [&] {
+        std::vector<Row> rows;
+        detail::PostgresScan(reader, schema, detail::sql::checksums(schema), Wanted::keys,
+                             Order::for_writing)
+            .next(
+                10, 1000, [](const std::string& /*tenant*/) { return true; }, rows);
+        return rows.size();
+    });
+    while (two.b.query("SELECT FROM pg_locks WHERE NOT granted").size() == 0)
+        std::this_thread::sleep_for(2ms);
+    CHECK_NOTHROW(two.a.query("LOCK notes"));
+    two.a.query("COMMIT");
+    CHECK(scanned.get() == 2);
 }
 
 TEST_CASE("rows move without md5, and any role may use the guard", "[postgres]") {

@@ -65,6 +65,8 @@ struct MigrationJournal {
     std::optional<Receipt> receipt{};
     /// The operator has accepted that the old nodes cannot take their rows back.
     bool one_way = false;
+    /// The operator has accepted that readers of the sources are told of deletes.
+    bool false_deletes = false;
 
     /// From now on, nothing of the transfers in hand may be deleted.
     void release() {
@@ -139,6 +141,7 @@ namespace detail {
     for (const auto& [node, count] : journal.replicas)
         json["replicas"].push_back(Json::object({{"node", json_text(node)}, {"count", count}}));
     if (journal.one_way) json["one_way"] = true;
+    if (journal.false_deletes) json["false_deletes"] = true;
     if (journal.receipt) json["receipt"] = write_receipt(*journal.receipt);
     return Json::object({{"migration", std::move(json)}});
 }
@@ -161,7 +164,8 @@ namespace detail {
             view.integer_or<std::uint32_t>("wave_limit", 0),
             replicas,
             receipt ? std::optional(read_receipt(*receipt)) : std::nullopt,
-            view.find("one_way").has_value()};
+            view.find("one_way").has_value(),
+            view.find("false_deletes").has_value()};
 }
 
 /// The epoch that a node must remember, or 0 if the store does not know of any.

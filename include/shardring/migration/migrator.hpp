@@ -200,6 +200,7 @@ private:
         const auto viewer = cluster().viewer(base, layout);
         const detail::Estimate size =
             detail::Preflight<D, Storage>(viewer, base.journal.trusted, findings).run(sound);
+        check_readers(layout, {}, false, findings);
         std::vector<std::string> notes;
         findings.check([&] { notes = cluster().prepare(layout, false); });
         detail::stop_if_asked(options);
@@ -212,12 +213,44 @@ private:
             layout = base.map.migrating_to(
                 layout.plan()->after(),
                 static_cast<std::size_t>(std::min<std::uint64_t>(asked * cuts, 65536)));
-        MigrationJournal journal{
-            .total_rows = size.rows, .trusted = base.journal.trusted, .one_way = size.one_way};
+        MigrationJournal journal{.total_rows = size.rows,
+                                 .trusted = base.journal.trusted,
+                                 .one_way = size.one_way,
+                                 .false_deletes = options.accept_false_deletes};
         if (size.memory > room)
             journal.wave_limit = static_cast<std::uint32_t>(
                 std::max<std::uint64_t>(room * cuts / size.largest_memory, 1));
         return {layout, journal, size.bytes, notes};
+    }
+
+    /// Of the nodes that have rows yet to lose in this direction.
+    void check_readers([[maybe_unused]] const Layout<D>& layout,
+                       [[maybe_unused]] const MigrationJournal& journal, [[maybe_unused]] bool back,
+                       [[maybe_unused]] detail::Findings& findings) const {
+        if constexpr (HasChangeReaders<Storage, D>) {
+            if (cluster().options.accept_false_deletes || (journal.false_deletes && !back)) return;
+            Nodes losing;
+            for (const Transfer<D>& transfer : layout.plan()->transfers()) {
+                const bool in_hand =
+                    transfer.id >= journal.first_claimed && transfer.id <= journal.last_claimed;
+                if (!in_hand && (transfer.id <= layout.checkpoint().done) != back) continue;
+                for (const Node& node : back ? transfer.gains : transfer.losses)
+                    losing.emplace(shardring::node_id(node), node);
+            }
+            for (const auto& entry : losing) {
+                if (layout.is_lost(entry.first)) continue;
+                findings.check(entry.first, [&] {
+                    for (const std::string& reader : cluster().storage.change_readers(entry.second))
+                        findings.add(
+                            ErrorCode::unsupported,
+                            detail::concat("node ", detail::quote(entry.first),
+                                           " would report each row that leaves it as deleted to ",
+                                           reader,
+                                           "; stop that, or set accept_false_deletes "
+                                           "(--accept-false-deletes)"));
+                });
+            }
+        }
     }
 
     /// Before anything is published or deleted: the shards are ours, and no further than the store.
@@ -280,6 +313,13 @@ private:
         MigrationProgress progress;
         detail::LayoutRecord<D> record(cluster().shared, cluster().options.name);
         const auto serves = [&](const std::string& id) { return record.serving().contains(id); };
+        detail::Findings readers;
+        check_readers(found.map, found.journal, abort || found.map.checkpoint().aborting, readers);
+        // A refused abort takes over only to open the gates, and so keeps the direction if it can.
+        const auto refusal = detail::attempt(ErrorCode::io_failure, [&] { readers.raise_any(); });
+        if (refusal && refusal->code() == ErrorCode::unsupported && found.map.lost().empty())
+            abort = false;
+        const auto prepare = [&] { cluster().prepare(record.layout(), true); };
         while (record.take_over(abort)) {
             progress.transfers = record.transfers();
             const auto error = detail::attempt(ErrorCode::io_failure, [&] {
@@ -290,8 +330,11 @@ private:
                                            cluster().options,
                                            cluster().shared.clock(),
                                            progress,
-                                           undeleted};
-                detail::Run(context).to_the_end();
+                                           undeleted,
+                                           prepare};
+                detail::Run(context).to_the_end(refusal);
+                // For a deploy since the last wave. What this cannot mend, the report shows.
+                static_cast<void>(detail::attempt(ErrorCode::io_failure, prepare));
                 // A lost node's keys arrive without a copy.
                 for (const auto& entry : found.map.plan()->involved()) {
                     if (!found.map.lost().empty() && !found.map.is_lost(entry.first))

@@ -70,7 +70,8 @@ struct MigratorOptions {
     std::uint64_t max_row_bytes = 0;
     /// Begins even where the old nodes could not take their rows back.
     bool accept_one_way = false;
-    /// Begins even where readers of a node's changes would take the rows that leave it for deleted.
+    /// Goes on even where readers of a node's changes would take the rows that leave it for
+    /// deleted.
     bool accept_false_deletes = false;
 };
 

@@ -102,7 +102,7 @@ public:
         return detail::change_readers(shard(node).connection());
     }
 
-    /// Schemas that differ, and sequences that overlap.
+    /// Schemas that differ, guards that do not fit, rows without parents, and overlapping ids.
     template <ShardNode Node>
     [[nodiscard]] std::vector<std::string> problems(std::span<const Node> nodes) {
         return checks(nodes).problems();

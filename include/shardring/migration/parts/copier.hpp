@@ -27,6 +27,9 @@ public:
         for (const auto& source : wave_.sources)
             run_.set_gate_patiently(source.first, wave_.gate(GateMode::tracking));
         if (wave_.gains.empty()) return;
+        // Any later deploy stops this wave. The way back stays open even if this fails.
+        const auto error = attempt(ErrorCode::io_failure, run_.prepare);
+        if (error && !run_.record.checkpoint().aborting) raise(*error);
         wave_.scan(wave_.references, Wanted::values,
                    [this](const std::string& node, std::vector<Row>& rows) {
                        copied_ += rows.size();

@@ -52,7 +52,6 @@ public:
         }
         for (const auto& entry : nodes) {
             findings_.check(entry.first, [&] { check_durability(entry.first); });
-            findings_.check(entry.first, [&] { check_readers(entry.first); });
             if (sources_.contains(entry.first) && !findings_.check([&] { count(entry.first); }))
                 nodes_.erase(entry.first);
         }
@@ -90,21 +89,6 @@ private:
                                                                   ? Durability::saved
                                                                   : Durability::replicated);
             });
-        }
-    }
-
-    void check_readers([[maybe_unused]] const std::string& id) {
-        if constexpr (HasChangeReaders<Storage, D>) {
-            const auto loses = [&id](const Move& move) {
-                return std::ranges::count(move.losses, id) > 0;
-            };
-            if (viewer_.options().accept_false_deletes || std::ranges::none_of(moves_, loses))
-                return;
-            for (const std::string& reader : viewer_.storage().change_readers(nodes_.at(id)))
-                findings_.add(ErrorCode::unsupported,
-                              concat("node ", quote(id), " would report each row that leaves it ",
-                                     "as deleted to ", reader, "; stop that, or set ",
-                                     "accept_false_deletes (--accept-false-deletes)"));
         }
     }
 

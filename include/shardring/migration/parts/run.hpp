@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -16,9 +17,11 @@ public:
     explicit Run(RunContext& context)
         : run_(context), journal_(context.record.journal), involved_(context.record.involved()) {}
 
-    void to_the_end() {
-        auto error = attempt(ErrorCode::io_failure, [this] {
+    /// A `refusal` is raised once the gates are open.
+    void to_the_end(const std::optional<Error>& refusal) {
+        auto error = attempt(ErrorCode::io_failure, [&] {
             take_over_shards();
+            if (refusal) raise(*refusal);
             for (const std::string& node : involved_) set_retired(node, false);
             finish_claimed();
             count_rows();

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -142,6 +143,8 @@ struct RunContext {
     MigrationProgress& progress;
     /// See `NodeReport::undeleted`.
     std::map<std::string, std::uint64_t>& undeleted;
+    /// Readies the shards again, since a deploy may have added a table.
+    std::function<void()> prepare;
     /// Of the takeover: routers must know at least this version.
     std::uint64_t min_version = record.version();
     /// For reading whole rows.

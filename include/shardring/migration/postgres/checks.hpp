@@ -73,6 +73,9 @@ public:
                     findings.add(ErrorCode::schema_mismatch,
                                  concat("on node ", quote(member.node), ", ", printable(refusal)));
                 static_cast<void>(shard.guard());
+                for (const std::string& orphans :
+                     find_orphans(member.node, shard.connection(), shard.schema()))
+                    findings.add(ErrorCode::schema_mismatch, orphans);
                 if (model == nullptr) model = &member;
                 check_same_schema(member.node, shard.schema(), model->node,
                                   model->shard().schema());
@@ -135,6 +138,13 @@ public:
         for (const auto& entry : staying()) notes.push_back(entry.second);
         for (std::string& note : PostgresSequences(std::move(servers)).separate_all(apply))
             notes.push_back(std::move(note));
+        for (const Member& member : members_) {
+            on_node(member.node, [&] {
+                PostgresShard& shard = member.shard();
+                if (apply && shard.has("guard") && !guard_fits(shard.connection(), shard.schema()))
+                    fit_guard(shard.connection(), shard.schema());
+            });
+        }
         return notes;
     }
 
@@ -146,6 +156,16 @@ public:
         };
         std::vector<PostgresSequences::Server> all;
         look([&] { all = servers(); });
+        for (const PostgresSequences::Server& server : all)
+            look([&] {
+                if (!guard_fits(*server.connection, *server.schema))
+                    problems.push_back(
+                        concat("the guard of node ", quote(server.node),
+                               " does not fit its schema; call prepare (shardring init CLUSTER)"));
+                for (std::string& orphans :
+                     find_orphans(server.node, *server.connection, *server.schema))
+                    problems.push_back(std::move(orphans));
+            });
         if (all.size() < 2) return problems;
         for (const PostgresSequences::Server& server : all)
             look([&] {

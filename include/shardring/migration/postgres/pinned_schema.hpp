@@ -48,13 +48,11 @@ public:
     const Schema& renew() {
         if (!stamp_.empty() && stamp() == stamp_) return schema_;
         forget();
-        install_guard(connection_);
         // Only a reading between two equal stamps is of one schema.
         std::string before;
         for (int round = 0; round < 10; ++round) {
             schema_ = SchemaReader(connection_, node_).read(tables_);
-            for (std::size_t table = 0; table < schema_.tables.size(); ++table)
-                PostgresTriggers(connection_, schema_, table).install();
+            fit_guard(connection_, schema_);
             if (const std::string earlier = std::exchange(before, stamp()); earlier != before)
                 continue;
             stamp_ = before;
@@ -68,25 +66,14 @@ public:
     }
 
     /// Checks it, and keeps DDL out until the open transaction ends. Writers are not held up.
-    void hold(std::chrono::milliseconds patience) {
-        // It lets go sooner than a deploy that takes the tables in another order would deadlock.
-        const std::string lock =
-            concat("SAVEPOINT hold; SET LOCAL lock_timeout = '50ms'; LOCK ",
-                   sql::joined(schema_.tables, [](const TableShape& table) { return table.name; }),
-                   " IN ROW EXCLUSIVE MODE; SET LOCAL lock_timeout = '30s'; RELEASE hold");
-        for (const auto deadline = std::chrono::steady_clock::now() + patience;;) {
-            try {
-                connection_.query(lock);
-                return check();
-            } catch (const PostgresError& error) {
-                if (error.state() == "42P01" || error.state() == "3F000") refuse();
-                if (error.state() != "55P03") throw;
-            }
-            connection_.query("ROLLBACK TO hold; RELEASE hold");
-            if (std::chrono::steady_clock::now() >= deadline)
-                fail(ErrorCode::timed_out, "a table of node ", quote(node_),
-                     " is still locked after ", patience.count(), " ms");
+    void hold(std::chrono::milliseconds patience, const char* mode = "ROW EXCLUSIVE") {
+        try {
+            lock_tables(connection_, schema_, mode, patience);
+        } catch (const PostgresError& error) {
+            if (error.state() == "42P01" || error.state() == "3F000") refuse();
+            throw;
         }
+        check();
     }
 
     /// At a cutover, for `checksums`.

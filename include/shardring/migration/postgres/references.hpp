@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "shardring/migration/parts/row_marks.hpp"
 #include "shardring/migration/postgres/statements.hpp"
@@ -13,6 +14,32 @@ namespace shardring::detail {
 
 /// For a tenant: the transfer that brings it to the target in question, or 0.
 using ArrivalOf = FunctionRef<std::uint32_t(const std::string&)>;
+
+/// The replica role checks no foreign key, and a row without its parent would never move.
+[[nodiscard]] inline std::vector<std::string> find_orphans(const std::string& node,
+                                                           PostgresConnection& connection,
+                                                           const Schema& schema) {
+    std::vector<std::string> found;
+    for (const TableShape& table : schema.tables) {
+        for (const std::size_t owner : table.owners) {
+            const ForeignKey& key = schema.foreign_keys[owner];
+            const std::string columns = sql::joined(
+                key.columns, [](const ForeignKey::Pair& pair) { return "t." + pair.child; });
+            const PostgresResult rows = connection.query(
+                concat("SELECT count(*), min(ROW(", columns, ")::text) FROM ", key.child,
+                       " t WHERE num_nulls(", columns, ") = 0 AND NOT EXISTS (SELECT FROM ",
+                       key.parent, " p WHERE ", sql::refers(key, "t", "p"), ")"));
+            if (rows.number() > 0)
+                found.push_back(concat("on node ", quote(node), ", ", rows.number(), " rows of ",
+                                       printable(key.child), " refer to rows that ",
+                                       printable(key.parent), " lacks, such as ",
+                                       quote(rows.text(0, 1)),
+                                       ", and so have no tenant; add their parents, move them to "
+                                       "their parents' shard, or delete them"));
+        }
+    }
+    return found;
+}
 
 /// Throws if a row of one tenant refers to a row of another, and they would not arrive together.
 inline void refuse_parted(PostgresConnection& source, const Schema& schema, const ForeignKey& key,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "shardring/migration/parts/batch_size.hpp"
+#include "shardring/migration/postgres/session.hpp"
 #include "shardring/migration/postgres/writer.hpp"
 #include "shardring/util/function_ref.hpp"
 
@@ -28,6 +30,7 @@ public:
           schema_(std::move(schema)),
           checksums_(std::move(checksums)),
           wanted_(wanted) {
+        lock_tables(connection_, schema_, "ACCESS SHARE", std::chrono::seconds(30));
         if (order == Order::for_writing) std::ranges::reverse(schema_.order);
         if (!schema_.cyclic) return;
         std::vector<std::size_t> all(schema_.tables.size());

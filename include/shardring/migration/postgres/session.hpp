@@ -42,6 +42,27 @@ inline void refuse_transaction_pooler(const std::string& address,
     }
 }
 
+/// Takes all tables or none until the open transaction ends. It lets go sooner than a deploy that
+/// takes them in another order would deadlock.
+inline void lock_tables(PostgresConnection& connection, const Schema& schema, const char* mode,
+                        std::chrono::milliseconds patience) {
+    const std::string lock =
+        concat("SAVEPOINT hold; SET LOCAL lock_timeout = '50ms'; LOCK ",
+               sql::joined(schema.tables, [](const TableShape& table) { return table.name; }),
+               " IN ", mode, " MODE; SET LOCAL lock_timeout = '30s'; RELEASE hold");
+    for (const auto deadline = std::chrono::steady_clock::now() + patience;;) {
+        try {
+            connection.query(lock);
+            return;
+        } catch (const PostgresError& error) {
+            if (error.state() != "55P03") throw;
+        }
+        connection.query("ROLLBACK TO hold; RELEASE hold");
+        if (std::chrono::steady_clock::now() >= deadline)
+            fail(ErrorCode::timed_out, "a table is still locked after ", patience.count(), " ms");
+    }
+}
+
 /// For DDL that must wait for open transactions. New ones would queue behind it, so it waits only
 /// briefly each time.
 inline void run_between_transactions(PostgresConnection& connection, const std::string& statement) {

@@ -139,7 +139,7 @@ public:
         const Schema& model = pinned_.get();
         Transaction transaction(connection_, "BEGIN ISOLATION LEVEL REPEATABLE READ");
         enter(epoch);
-        pinned_.check();
+        pinned_.hold(std::chrono::seconds(30), "ACCESS SHARE");
         departures_.add(leaving, false);
         const PostgresResult noted = connection_.query(
             R"(WITH dropped AS (DELETE FROM shardring.noted WHERE tenant = ANY ($2::text[])),

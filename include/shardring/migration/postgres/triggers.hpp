@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "shardring/core/xxhash.hpp"
+#include "shardring/migration/postgres/guard.hpp"
 #include "shardring/migration/postgres/refusals.hpp"
 #include "shardring/migration/postgres/session.hpp"
 #include "shardring/util/bits.hpp"
@@ -32,6 +33,15 @@ public:
                                  settings, " AS ", connection_.literal(noting())));
         const std::string statements = missing();
         if (!statements.empty()) run_between_transactions(connection_, statements);
+    }
+
+    /// Whether the table has the trigger that `install` would give it now.
+    [[nodiscard]] bool fit() {
+        return connection_
+                   .query(R"(SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+            WHERE tgrelid = $1::oid AND tgname = 'shardring_note' AND tgenabled = 'A' AND prosrc = $2)",
+                          {table_.oid, noting()})
+                   .size() > 0;
     }
 
 private:
@@ -133,11 +143,24 @@ private:
         const auto tenant = [this](const char* record) {
             return sql::Tenancy(schema_, place_, record).scalar() + " COLLATE \"C\"";
         };
+        // A loader may write a child whose parent is not here.
+        std::string named;
+        for (const std::size_t owner : table_.owners) {
+            const ForeignKey& key = schema_.foreign_keys[owner];
+            for (const ForeignKey::Pair& pair : key.columns) {
+                if (pair.parent == schema_.tables[key.parent_table].tenant.name)
+                    named += concat(", NEW.", pair.child, "::text COLLATE \"C\"");
+            }
+        }
+        // A deploy may have changed these names. That must stop only the writes that need noting.
         return concat(
-            "BEGIN PERFORM shardring.refuse_leaver(l.tenant, l.wave) FROM shardring.leaving l "
+            "BEGIN BEGIN PERFORM shardring.refuse_leaver(l.tenant, l.wave) FROM shardring.leaving "
+            "l "
             "WHERE l.tenant IN (",
-            tenant("OLD"), ", ", tenant("NEW"),
-            "); IF current_setting('shardring.role', true) IS DISTINCT FROM 'noting' AND TG_WHEN = "
+            tenant("OLD"), ", ", tenant("NEW"), named,
+            "); EXCEPTION WHEN syntax_error_or_access_rule_violation OR invalid_schema_name THEN "
+            "IF current_setting('shardring.role', true) = 'noting' THEN RAISE; END IF; END; ",
+            "IF current_setting('shardring.role', true) IS DISTINCT FROM 'noting' AND TG_WHEN = "
             "'AFTER' THEN RETURN NULL; END IF; ",
             "IF TG_OP <> 'INSERT' THEN ", note("OLD"), "END IF; IF TG_WHEN = 'BEFORE' THEN ",
             relinked, note_followers("OLD"),
@@ -152,5 +175,18 @@ private:
     const TableShape& table_;
     std::string function_;
 };
+
+inline void fit_guard(PostgresConnection& connection, const Schema& schema) {
+    install_guard(connection);
+    for (std::size_t table = 0; table < schema.tables.size(); ++table)
+        PostgresTriggers(connection, schema, table).install();
+}
+
+[[nodiscard]] inline bool guard_fits(PostgresConnection& connection, const Schema& schema) {
+    for (std::size_t table = 0; table < schema.tables.size(); ++table) {
+        if (!PostgresTriggers(connection, schema, table).fit()) return false;
+    }
+    return true;
+}
 
 }  // namespace shardring::detail
