@@ -2,15 +2,19 @@
 // No read gives an old value, and the hits come back.
 #include <csignal>
 #include <iostream>
+#include <shardring/cache/memcached.hpp>
 #include <shardring/shardring.hpp>
 #include <string>
 
-#include "support/memcached.hpp"
+#include "support/server.hpp"
 
 int main() {
     using Map = shardring::Ring<std::string>;
-    local::Memcacheds servers(std::chrono::milliseconds(500));
-    shardring::ShardedCache<Map, local::Memcacheds> cache(Map{"cache-a", "cache-b"}, servers);
+    local::Server first(local::memcached);
+    const local::Server second(local::memcached);
+    const local::Server third(local::memcached);
+    shardring::MemcachedServers client({.timeout = std::chrono::milliseconds(300)});
+    shardring::ShardedCache cache(Map{first.address(), second.address()}, client);
     std::vector<std::string> database(1000);
     int old_values = 0;
     std::size_t round = 0;
@@ -34,16 +38,16 @@ int main() {
     };
 
     serve("cold");
-    cache.advance_by([](Map& map) { map.add("cache-c"); });
+    cache.advance_by([&](Map& map) { map.add(third.address()); });
     serve("after a third server joined");
     for (int outage = 0; outage < 2; ++outage) {
-        servers.server("cache-b").signal(SIGSTOP);  // the write that times out lands later
+        second.signal(SIGSTOP);  // the write that times out lands later
         serve("while one is paused");
-        servers.server("cache-b").signal(SIGCONT);
+        second.signal(SIGCONT);
         cache.settle();
         serve("after it returned with old values");
     }
-    servers.server("cache-a").kill();
+    first.kill();
     serve("after another was killed");
     const int on_stand_ins = serve("once refilled");
     return old_values == 0 && on_stand_ins > 900 ? 0 : 1;

@@ -1,29 +1,28 @@
 // A cache over eight real memcached servers rides through changes of nodes, of scheme and of
 // weights, with every read a hit and none out of date.
+#include <deque>
 #include <iostream>
 #include <random>
+#include <shardring/cache/memcached.hpp>
 #include <shardring/compat/libmemcached.hpp>
 #include <shardring/shardring.hpp>
 #include <string>
 
-#include "support/memcached.hpp"
-
-namespace {
-
-using namespace shardring;
-using Map = AnyDistributor<std::string, std::string>;
-
-compat::Ketama ketama(int count) {
-    std::vector<compat::Server> servers;
-    for (int i = 0; i < count; ++i) servers.push_back({"cache-" + std::to_string(i)});
-    return compat::libmemcached(servers);
-}
-
-}  // namespace
+#include "support/server.hpp"
 
 int main() {
-    local::Memcacheds servers;
-    ShardedCache<Map, local::Memcacheds> cache(ketama(6), servers);
+    using namespace shardring;
+    using Map = AnyDistributor<std::string, std::string>;
+    std::deque<local::Server> servers;
+    while (servers.size() < 8) servers.emplace_back(local::memcached);
+    const auto ketama = [&servers](std::size_t count) {
+        std::vector<compat::Server> first;
+        for (std::size_t i = 0; i < count; ++i) first.push_back({"127.0.0.1", servers[i].port()});
+        return compat::libmemcached(first);
+    };
+
+    MemcachedServers client({.timeout = std::chrono::seconds(10)});
+    ShardedCache<Map, MemcachedServers> cache(ketama(6), client);
     std::vector<std::string> database(2000, "first");
     const auto key = [](std::size_t i) { return "user:" + std::to_string(i); };
     for (std::size_t i = 0; i < database.size(); ++i) cache.set(key(i), database[i]);
@@ -48,7 +47,7 @@ int main() {
     cache.advance(Ring<std::string>(with_mean_weight_1(ketama(7).members())));
     serve("ketama to Ring");
     for (const double weight : {1.5, 2.0, 2.5, 3.0}) {
-        cache.advance_by([weight](Map& next) { next.set_weight("cache-0:11211", weight); });
+        cache.advance_by([&](Map& next) { next.set_weight(servers[0].address(), weight); });
         serve("a step of weight");
     }
     return faults == 0 ? 0 : 1;

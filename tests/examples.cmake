@@ -18,10 +18,10 @@ foreach(name what_moves worker_handover bounded_loads shard_keys)
 endforeach()
 
 foreach(name cache_failover memcached_resize)
-  if(MEMCACHED)
+  if(MEMCACHED AND TARGET shardring::memcached)
     shardring_example(${name} ${name}.cpp)
   else()
-    shardring_skip(example/${name} memcached)
+    shardring_skip(example/${name} "memcached and libmemcached-dev")
   endif()
 endforeach()
 

@@ -16,8 +16,9 @@ shardring_optional(REDIS_SERVER integration/redis "redis-server 7 and libhiredis
 shardring_optional(INITDB integration/postgres "postgresql and libpq-dev" HAVE_POSTGRES peer::postgres_server
                    TARGET peer::postgres_server)
 shardring_optional(PGBOUNCER integration/pgbouncer pgbouncer [[PGBOUNCER="${PGBOUNCER}"]] "" PGBOUNCER)
-shardring_optional(memcached_LIBRARY integration/libmemcached libmemcached-dev HAVE_LIBMEMCACHED peer::memcached
-                   TARGET peer::memcached)
+shardring_optional(memcached_LIBRARY integration/libmemcached libmemcached-dev HAVE_LIBMEMCACHED shardring::memcached
+                   TARGET shardring::memcached)
+shardring_optional(MEMCACHED integration/memcached memcached HAVE_MEMCACHED "" MEMCACHED)
 shardring_optional(NUTCRACKER integration/twemproxy "nutcracker and memcached" [[NUTCRACKER="${NUTCRACKER}"]] ""
                    NUTCRACKER AND MEMCACHED)
 shardring_optional(NGINX integration/nginx nginx-light [[NGINX="${NGINX}"]] "" NGINX)

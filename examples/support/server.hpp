@@ -43,6 +43,7 @@ public:
     void signal(int number) const { process_->signal(number); }
     [[nodiscard]] const Scratch& directory() const { return directory_; }
     [[nodiscard]] std::uint16_t port() const { return port_; }
+    [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
 
 private:
     Scratch directory_;

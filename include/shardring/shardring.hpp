@@ -44,7 +44,7 @@
 #include "shardring/routing/salted_key.hpp"
 #include "shardring/routing/transition.hpp"
 #if defined(__cpp_exceptions)
-#include "shardring/routing/sharded_cache.hpp"
+#include "shardring/cache/sharded_cache.hpp"
 #endif
 
 #endif

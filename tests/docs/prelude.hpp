@@ -5,11 +5,16 @@
 #include <shardring/store/text.hpp>
 
 #include "../../examples/support/scratch.hpp"
+#include "../../examples/support/server.hpp"
 #include "../storages/planted_shards.hpp"
 #include "../support/catch.hpp"
 
 // What the guides leave to their reader.
 using MyShards = test::PlantedShards;
+
+struct MyMemcached : local::Server {
+    MyMemcached() : local::Server(local::memcached) {}
+};
 
 #if defined(HAVE_REDIS) && defined(HAVE_POSTGRES)
 #include "../../examples/support/postgres.hpp"

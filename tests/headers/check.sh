@@ -74,11 +74,12 @@ erasure util|core|erasure
 placement util|core|erasure|placement
 routing util|core|erasure|placement|routing
 planning util|core|erasure|placement|planning
+cache util|core|erasure|placement|routing|planning|cache|store
 compat util|core|placement|compat
 store util|core|erasure|placement|routing|planning|store
 END
     [ "$(grep -rl '<xxhash.h>' .)" = ./core/inlined_xxhash.hpp ] || fail "xxhash.h is included twice"
-    found=$(grep -rlE '<(nlohmann/|hiredis/|libpq)' . | search -v '^./store/')
+    found=$(grep -rlE '<(nlohmann/|hiredis/|libpq|libmemcached/)' . | search -v -e '^./store/' -e '^./cache/memcached')
     [ -z "$found" ] || fail "an optional dependency outside store/: $found"
 }
 

@@ -1,77 +1,14 @@
-#include "../support/check.hpp"
+#include "servers.hpp"
 
 namespace test::caching {
-
-using namespace std::chrono_literals;
-using Map = Ring<std::string>;
-using Time = std::chrono::steady_clock::time_point;
-
-/// Servers in memory. A paused one times out, and applies the call later, in any order.
-struct Servers {
-    enum class State { up, unreachable, paused };
-    struct Stored {
-        std::string value;
-        Time expires;
-    };
-    struct Server {
-        State state = State::up;
-        std::map<std::string, Stored, std::less<>> values;
-        std::vector<std::function<void()>> late;
-    };
-
-    std::optional<CacheEntry> get(const std::string& node, std::string_view key) {
-        serve(node, [] {});
-        const auto found = all[node].values.find(key);
-        if (found == all[node].values.end() || found->second.expires <= now) return std::nullopt;
-        const auto left = std::chrono::floor<std::chrono::seconds>(found->second.expires - now);
-        CacheEntry entry{found->second.value, tells_ttl ? std::optional(left) : std::nullopt};
-        if (after_hit) std::exchange(after_hit, {})();
-        return entry;
-    }
-    void set(const std::string& node, std::string_view key, const CacheEntry& entry) {
-        if (entry.value == "too large") throw std::invalid_argument("too large");
-        serve(node, [this, node, name = std::string(key), entry] {
-            all[node].values[name] = {entry.value, now + entry.ttl.value()};
-        });
-    }
-    void add(const std::string& node, std::string_view key, const CacheEntry& entry) {
-        serve(node, [this, node, name = std::string(key), entry] {
-            if (Stored& stored = all[node].values[name]; stored.expires <= now)
-                stored = {entry.value, now + entry.ttl.value()};
-        });
-    }
-    void erase(const std::string& node, std::string_view key) {
-        serve(node, [this, node, name = std::string(key)] { all[node].values.erase(name); });
-    }
-    void flush(const std::string& node) {
-        serve(node, [this, node] { all[node].values.clear(); });
-    }
-
-    void serve(const std::string& node, const std::function<void()>& work) {
-        ++calls;
-        if (all[node].state == State::up) return work();
-        if (all[node].state == State::paused) all[node].late.push_back(work);
-        throw std::runtime_error("timeout");
-    }
-
-    ShardedCacheOptions options(std::size_t max_keys = 1000) {
-        return {.max_ttl = 600s, .grace = 60s, .max_keys = max_keys, .now = [this] { return now; }};
-    }
-
-    std::map<std::string, Server> all;
-    Time now{1h};
-    bool tells_ttl = true;
-    std::size_t calls = 0;
-    std::function<void()> after_hit;
-};
-using Cache = ShardedCache<Map, Servers>;
 
 /// One seeded history. Returns the share of the reads that hit.
 inline double live_through(std::uint64_t seed) {
     Random random(seed);
     Servers servers;
     servers.tells_ttl = !random.one_in(4);
-    const Names nodes = numbered("n", 5);
+    servers.one_timeout_in = seed % 3 == 0 ? 20 : 0;
+    const Names nodes = numbered("n", seed % 2 == 0 ? 5 : 12);
     Cache cache(Map({"n0", "n1", "n2"}, {.vnodes = 4}), servers,
                 servers.options(random.one_in(2) ? 3 : 1000));
     std::map<std::string, std::optional<std::string>> newest;
@@ -125,7 +62,7 @@ inline double live_through(std::uint64_t seed) {
         // Few values, so that a late one is sometimes the newest again.
         if (kind >= 3 && kind < 8) cache.set(key, *(newest[key] = concat("v", random.below(4))));
         if (kind < 8) continue;
-        const std::optional<std::string> value = cache.get(key);
+        const auto value = kind < 18 ? cache.get(key) : cache.get_many({"k0", key, "k1"}).at(1);
         if (value && value != newest[key])
             FAIL("seed " << seed << ", step " << step << ": an old value of " << key);
         ++reads;
@@ -138,6 +75,25 @@ TEST_CASE("a read gives the newest value or a miss, whatever happens", "[cache]"
     double hits = 0;
     for (std::uint64_t seed = 0; seed < 150; ++seed) hits += live_through(seed) / 150;
     CHECK(hits > 0.5);
+}
+
+TEST_CASE("a server that wakes long after it left brings no old value back", "[cache]") {
+    Servers servers;
+    Cache cache{Map{"a"}, servers, servers.options()};
+    servers.all["a"].state = Servers::State::paused;
+    cache.set("key", "old");
+    cache.advance(Map{"b"});
+    servers.now += 30min;
+    cache.set("key", "new");
+    cache.advance(Map{"a"});
+    servers.all["a"].state = Servers::State::up;
+    CHECK(cache.settle() == 0);
+    servers.all["a"].late.front()();
+    CHECK(cache.get("key") == "new");
+    cache.advance(Map{"b"});
+    servers.now += 1h;
+    cache.erase("key");
+    CHECK(cache.stats().nodes.size() == 1);
 }
 
 TEST_CASE("a cache keeps its hits through a resize, and forgets the old map in time", "[cache]") {
@@ -240,6 +196,61 @@ TEST_CASE("clients may resize at different times during an outage", "[cache]") {
     early.advance(next);
     overwrite(early, late);
     overwrite(late, early);
+}
+
+struct BatchServers : Servers {
+    std::vector<std::optional<CacheEntry>> get_many(const std::string& node,
+                                                    std::span<const std::string_view> keys) {
+        std::vector<std::optional<CacheEntry>> entries;
+        for (const std::string_view key : keys) entries.push_back(get(node, key));
+        ++batches;
+        return entries;
+    }
+    std::size_t batches = 0;
+};
+
+TEST_CASE("many keys take one batch for each server, and are counted", "[cache]") {
+    BatchServers servers;
+    ShardedCache cache{Map{"a", "b"}, servers, servers.options()};
+    Names keys = numbered("k", 100);
+    for (const std::string& key : keys) cache.set(key, key);
+    cache.advance(Map{"c", "d"});
+    keys.insert(keys.end(), {"k7", "absent"});
+    const auto values = cache.get_many(keys);
+    CHECK(servers.batches == 4);
+    for (std::size_t i = 0; i <= 100; ++i) REQUIRE(values.at(i) == keys[i]);
+    CHECK(!values.at(101));
+    CHECK(cache.get("k1") == "k1");
+    const CacheStats stats = cache.stats();
+    CHECK((stats.hits == 102 && stats.misses == 1 && stats.earlier_owner_hits == 101));
+    CHECK((!stats.nodes.at(0).in_map && stats.nodes.at(2).in_map));
+}
+
+TEST_CASE("a debt that can never be paid holds no node down", "[cache]") {
+    Servers servers;
+    Cache cache{Map{"a"}, servers, servers.options()};
+    cache.set("key", "value");
+    cache.set("bad", "old");
+    servers.poison = "bad";
+    for (int time = 0; time < 20; ++time) {
+        cache.set("bad", "new");
+        REQUIRE(cache.get("key") == "value");
+    }
+    CHECK(cache.settle() == 0);
+    CHECK(cache.stats().nodes.at(0).undeletable == 1);
+    servers.poison.clear();
+    CHECK(!cache.get("bad"));
+
+    Cache small{Map{"b"}, servers, servers.options(1)};
+    servers.forbids_flush = true;
+    small.set_healthy("b", false);
+    for (const char* key : {"x", "y"}) small.erase(key);
+    small.set_healthy("b", true);
+    CHECK(small.settle() == 1);
+    CHECK(small.stats().nodes.at(0).state == CacheNodeState::awaits_flush);
+    servers.now += 660s;
+    small.set("x", "new");
+    CHECK(small.get("x") == "new");
 }
 
 struct Addressed {

@@ -5,8 +5,11 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "shardring/util/standard.hpp"
 
@@ -16,6 +19,12 @@ struct CacheEntry {
     std::string value;
     /// The time that it has left. A `ShardedCache` always gives one; a client does if it knows.
     std::optional<std::chrono::seconds> ttl{};
+};
+
+/// A client may throw this from `set` and `add` when the server answers that it has not stored the
+/// value, as one that is full does. That write is then not in doubt.
+struct [[gnu::visibility("default")]] NotStored : std::runtime_error {
+    using std::runtime_error::runtime_error;
 };
 
 /// Reaches one server at a time. A call throws if its node is unreachable, and throws
@@ -30,16 +39,24 @@ concept CacheClient =
         client.flush(node);
     };
 
+/// Also reads many keys from one server in one round trip, and answers in their order.
+template <class Client, class Node>
+concept BatchCacheClient =
+    CacheClient<Client, Node> &&
+    requires(Client& client, const Node& node, std::span<const std::string_view> keys) {
+        { client.get_many(node, keys) } -> std::same_as<std::vector<std::optional<CacheEntry>>>;
+    };
+
 struct ShardedCacheOptions {
     /// No value lives longer, which is what lets an old map be forgotten.
     std::chrono::seconds max_ttl = std::chrono::hours(24);
     /// All clients advance within this time of each other, and a server that answers again applies
     /// its late writes within it.
     std::chrono::seconds grace = std::chrono::minutes(15);
-    /// When to try a node that failed. It doubles with each further failure, up to 32 times this.
+    /// When to try a node that is down. It doubles with each further failure, up to 32 times this.
     std::chrono::milliseconds retry_after = std::chrono::seconds(1);
-    /// The most deletes owed to one node, past which it is owed a flush, and the most keys on
-    /// stand-ins.
+    /// The most deletes owed to one node, past which it is owed a flush. Also the most writes in
+    /// doubt on one node, and the most keys on stand-ins.
     std::size_t max_keys = 100'000;
     std::function<std::chrono::steady_clock::time_point()> now = [] {
         return std::chrono::steady_clock::now();
