@@ -105,4 +105,34 @@ TEST_CASE("the cap follows the members that can take requests", "[bounded_loads]
         "n3");
 }
 
+TEST_CASE("loads and the cap count cost", "[bounded_loads]") {
+    const Ring<std::string> ring(numbered("n", 8));
+    Bounded bounded(ring, 1.25, 0);
+    const std::uint64_t most = GENERATE(std::uint64_t{3}, std::uint64_t{0xffffffff});
+    Random random(7);
+    std::vector<Bounded::Lease> leases;
+    std::uint64_t total = 0;
+    std::size_t wrong = 0;
+    for (int request = 0; request < 500; ++request) {
+        const std::uint64_t cost = random.next() % (most + 1);
+        const std::string expected = *ring.locate_if("hot", [&](const std::string& node) {
+            return bounded.load(node) * 32 < 5 * (total + std::max<std::uint64_t>(cost, 1));
+        });
+        leases.push_back(request % 2 == 0
+                             ? bounded.acquire("hot", cost)
+                             : *bounded.try_acquire(
+                                   "hot", [](const std::string&) { return true; }, cost));
+        wrong += leases.back().node() != expected ? 1U : 0U;
+        total += cost;
+    }
+    CHECK(wrong == 0);
+    CHECK_FAILS(bad_argument, "4294967296", bounded.acquire("hot", std::uint64_t{1} << 32));
+    CHECK(bounded.in_flight() == total);
+    leases.front() = bounded.acquire("hot", 9);
+    leases.clear();
+    CHECK(bounded.in_flight() == 0);
+    CHECK(bounded.acquire("hot", most).node() == ring.locate("hot"));
+    CHECK(bounded.acquire("hot", 0).node() == ring.locate("hot"));
+}
+
 }  // namespace test
