@@ -110,6 +110,23 @@ TEST_CASE("nodes, keys and hashers of the user's own types load", "[json]") {
     CHECK_FAILS(bad_format, "2 bytes", KeyCodec<Key>::read(JsonView(Json::array({1, "abc"}))));
 }
 
+TEST_CASE("only a balanced ring needs format 4, and it loads whole", "[json]") {
+    Ring<std::string> ring(numbered("n", 20));
+    PartitionTable table(numbered("n", 20));
+    CHECK(mentions(to_json_text(ring), "\"format\": 3"));
+    apply_plan(plan_balance(table, numbered("k", 400), {Sample::complete}), table);
+    CHECK(mentions(to_json_text(table), "\"format\": 3"));
+    apply_plan(plan_balance(ring), ring);
+    const std::string away = ring.handed_points()[0].holder;
+    ring.remove(away);
+    CHECK(mentions(to_json_text(ring), "\"format\": 4"));
+    auto loaded = from_json_text<AnyMap>(to_json_text(ring));
+    CHECK(loaded == AnyMap(ring));
+    loaded.add(away);
+    ring.add(away);
+    CHECK(moved_fraction(loaded, AnyMap(ring)) == 0);
+}
+
 TEST_CASE("a bad file gets an error that names the cause", "[json]") {
     std::string wide_object = "{";
     for (int field = 0; field < 33; ++field) wide_object += concat("\"", field, "\": 0,");
@@ -132,7 +149,7 @@ TEST_CASE("a bad file gets an error that names the cause", "[json]") {
         {R"({"nodes": true})", bad_format, "an array, not true"},
         {"[]", bad_format, "an object"},
         {"{}", bad_format, "\"nodes\""},
-        {R"({"format": 4, "hologram": 1})", newer_format, "format 4"},
+        {R"({"format": 5, "hologram": 1})", newer_format, "format 5"},
         {R"({"kind": "spiral"})", bad_format, "spiral"},
         {R"({"nodes": ["a"], "nodes": []})", bad_format, "twice"},
         {R"({"nodes": ["a", "a"]})", duplicate_node, "\"a\""},

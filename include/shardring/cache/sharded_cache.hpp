@@ -220,7 +220,7 @@ private:
     void do_chores() {
         const detail::CacheTime now = let_time_pass();
         for (int done = 0; done < 4 && calls_.routes.ledger.has_chores(); ++done) {
-            if (calls_.do_chore(now) != true) return;
+            if (!calls_.do_chore(now).value_or(false)) return;
         }
     }
 

@@ -188,7 +188,10 @@ public:
                    : nullptr;
     }
 
-    /// For the library's planners and codecs.
+    /// These two are for the library's planners and codecs.
+    void reassign(const detail::Reassignment<OwnedKey<Key>>& owners) {
+        held_ = held_->reassigned(owners);
+    }
     [[nodiscard]] const detail::ErasedMap<Key, Node>& erased() const noexcept { return *held_; }
 
     /// Equal when they hold equal distributors of one scheme; a type without `==` equals only

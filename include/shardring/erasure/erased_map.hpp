@@ -13,6 +13,7 @@
 #include "shardring/core/forwarding.hpp"
 #include "shardring/core/hash_space.hpp"
 #include "shardring/core/owned_key.hpp"
+#include "shardring/core/reassignment.hpp"
 #include "shardring/erasure/type_id.hpp"
 #include "shardring/util/function_ref.hpp"
 
@@ -105,6 +106,8 @@ struct ErasedMap {
     /// An empty list clears it.
     [[nodiscard]] virtual std::shared_ptr<const ErasedMap> with_members(
         const std::vector<Member<Node>>& members, MembershipChange<Node>& change) const = 0;
+    [[nodiscard]] virtual std::shared_ptr<const ErasedMap> reassigned(
+        const Reassignment<OwnedKey<Key>>& owners) const = 0;
     [[nodiscard]] virtual Refusal check_members(const std::vector<Member<Node>>& members) const = 0;
     [[nodiscard]] virtual std::uint64_t fingerprint() const = 0;
     [[nodiscard]] virtual bool equals(const ErasedMap& other) const = 0;
@@ -194,6 +197,18 @@ public:
                 static_cast<const Base*>(new HeldMap(std::move(next))));
         } else {
             refuse_call(this->kind, "set_members");
+        }
+    }
+
+    [[nodiscard]] std::shared_ptr<const Base> reassigned(
+        [[maybe_unused]] const Reassignment<OwnedKey<Key>>& owners) const override {
+        if constexpr (HasMembers<D>) {
+            D next = map_;
+            detail::reassign(next, owners);
+            return std::shared_ptr<const Base>(
+                static_cast<const Base*>(new HeldMap(std::move(next))));
+        } else {
+            refuse_call(this->kind, "apply_plan");
         }
     }
 

@@ -12,6 +12,7 @@
 
 #include "shardring/core/editable.hpp"
 #include "shardring/core/limits.hpp"
+#include "shardring/core/reassignment.hpp"
 #include "shardring/placement/parts/quotas.hpp"
 #include "shardring/placement/parts/replica_table.hpp"
 #include "shardring/placement/parts/slotted.hpp"
@@ -72,19 +73,17 @@ public:
     template <NodeName<Node> Name>
     void assign(std::size_t partition, const Name& name) {
         this->check_partition(partition);
-        const NodeIndex node = this->index_of(name);
-        check_takes_keys(node);
         std::vector<NodeIndex> holders = this->all_holders();
-        std::size_t replaced = partition;
-        for (std::size_t cell = partition; cell < holders.size() && holders[replaced] != node;
-             cell += this->partition_count()) {
-            if (holders[cell] == node ||
-                (spread_ == Spread::zones &&
-                 this->roster().zone_of(holders[cell]) == this->roster().zone_of(node)))
-                replaced = cell;
-        }
-        holders[replaced] = holders[partition];
-        holders[partition] = node;
+        make_owner(holders, partition, this->index_of(name));
+        this->set_slots(*this, holders, this->backups().size() + 1);
+    }
+
+    /// The same for many partitions, each named by one of its hashes.
+    void assign_arcs(std::span<const ArcOwner> owners) {
+        std::vector<NodeIndex> holders = this->all_holders();
+        for (const ArcOwner& owner : owners)
+            make_owner(holders, this->arcs().slot_of(static_cast<HashOf<Hasher>>(owner.hash)),
+                       this->roster().require(owner.id));
         this->set_slots(*this, holders, this->backups().size() + 1);
     }
 
@@ -183,6 +182,20 @@ private:
         }
         detail::renumber(holders, takers, members.roster());
         this->set_slots(members, holders, depth);
+    }
+
+    void make_owner(std::vector<NodeIndex>& holders, std::size_t partition, NodeIndex node) const {
+        check_takes_keys(node);
+        std::size_t replaced = partition;
+        for (std::size_t cell = partition; cell < holders.size() && holders[replaced] != node;
+             cell += this->partition_count()) {
+            if (holders[cell] == node ||
+                (spread_ == Spread::zones &&
+                 this->roster().zone_of(holders[cell]) == this->roster().zone_of(node)))
+                replaced = cell;
+        }
+        holders[replaced] = holders[partition];
+        holders[partition] = node;
     }
 
     void check_takes_keys(NodeIndex node) const {

@@ -8,10 +8,12 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "shardring/core/editable.hpp"
 #include "shardring/core/limits.hpp"
 #include "shardring/placement/continuum.hpp"
+#include "shardring/placement/parts/handed_points.hpp"
 #include "shardring/placement/parts/ring_points.hpp"
 
 namespace shardring {
@@ -30,8 +32,8 @@ struct RingOptions {
 ///     return nodes[owners[point - positions.begin()]];
 ///
 /// An index (parts/cell_index.hpp) gives that answer from one cache line for nearly every key,
-/// and falls back on the search for the rest. Placement depends on the member set alone, and a
-/// change moves keys only to or from the node that changed.
+/// and falls back on the search for the rest. Placement depends on the member set alone, until
+/// `plan_balance` hands points over, and a change moves keys only to or from the node that changed.
 ///
 /// A node's points are the hashes of "id#0", "id#1" and so on. To agree with another ring, give
 /// the hasher a member `point(std::string_view id, std::size_t index)` that says where they are.
@@ -160,6 +162,35 @@ public:
         add_at(std::move(member), std::span(tokens));
     }
 
+    /// Hands the points that end these arcs to other members, as `apply_plan` does. A node gives
+    /// them back while it is away, and some of them while its weight is lower.
+    void assign_arcs(std::span<const ArcOwner> owners) {
+        if (!owners.empty())
+            set_handed_points(
+                detail::handed_after(this->arcs(), handed_points(), this->roster(), owners));
+    }
+
+    /// Sorted by position. `members()` does not include them, and `clear()` drops them.
+    [[nodiscard]] std::span<const HandedPoint> handed_points() const noexcept {
+        return handed_.span();
+    }
+
+    /// Replaces them all. With none, the ring is as if it had never been balanced.
+    void set_handed_points(std::vector<HandedPoint> handed) {
+        detail::check_limit(handed.size(), limits::points, "points");
+        for (std::size_t i = 0; i < handed.size(); ++i) {
+            if (handed[i].least_weight == 0 ||
+                handed[i].position > std::numeric_limits<hash_type>::max() ||
+                (i > 0 && handed[i - 1].position >= handed[i].position))
+                detail::fail(ErrorCode::bad_argument, "the handed point at ", handed[i].position,
+                             " is out of order, past the hasher's values, or has no least weight");
+        }
+        Ring next = *this;
+        next.handed_ = detail::SharedArray<HandedPoint>(std::move(handed));
+        next.adopt(*this);
+        *this = next;
+    }
+
     [[nodiscard]] RingOptions options() const noexcept { return {vnodes_}; }
 
     /// How many points these nodes would have; an error past the limit. Allocates nothing.
@@ -178,14 +209,17 @@ private:
     }
 
     void adopt(const Membership<Node>& next) {
-        // Points that another rule made, and that were assigned to us, cannot be kept.
+        // Points that another rule made, or that were handed over, cannot be kept.
         const Roster* before = this->hashed_with() == vnodes_ ? &this->roster() : nullptr;
-        this->set_points(
-            next, detail::ring_points(hasher(), vnodes_, before, this->arcs(), next.roster()),
-            vnodes_);
+        const auto own =
+            detail::ring_points(hasher(), vnodes_, before, this->arcs(), next.roster());
+        if (next.empty()) handed_ = {};
+        if (handed_.empty()) return this->set_points(next, own, vnodes_);
+        this->set_points(next, detail::with_handed(own, handed_points(), next.roster()));
     }
 
     std::uint32_t vnodes_;
+    detail::SharedArray<HandedPoint> handed_;
 };
 
 /// `Ring map{"a", "b"}` has strings for nodes.

@@ -87,8 +87,10 @@ public:
         }
     }
 
-    /// Until no node can give a chunk to one that is more than `threshold` below it.
-    void even_out(Size threshold) {
+    /// Until no node can give a chunk to one that is more than `threshold` below it. A node that is
+    /// over the mean by at most the fraction `tolerance` gives nothing.
+    void even_out(Size threshold, double tolerance = -1) {
+        tolerance_ = tolerance;
         if (budget_ran_out_) return;  // what is left of it is for the urgent moves
         // A node that has nothing to give is passed over until the next sweep.
         for (bool moved = true; std::exchange(moved, false);) {
@@ -102,6 +104,30 @@ public:
                 for (const NodeIndex node : std::exchange(too_light_, {})) offer(node, true);
             }
         }
+    }
+
+    /// The bytes of the fullest node, at the mean weight.
+    [[nodiscard]] double peak() const { return groups_.back().by_level.rbegin()->first; }
+
+    /// For when the fullest node has only chunks that would overfill any other: moves its smallest
+    /// to the node whose own are smallest, which can then make room. False if there is none.
+    bool part_large_chunks() {
+        const NodeIndex from = groups_.back().by_level.rbegin()->second;
+        const auto* chunk = movable_[from][1].first_from({1, 0});
+        if (chunk == nullptr || chunk->first == bytes_[from] || is_tolerated(from, groups_.back()))
+            return false;
+        std::pair best(level(from), from);
+        for (const auto& entry : groups_.back().by_level) {
+            const ChunksBySize& theirs = movable_[entry.second][1];
+            const Size largest = theirs.empty() ? 0 : theirs.last().first;
+            if (entry.second != from)
+                best = std::min(best,
+                                {static_cast<double>(largest + chunk->first) / weight(entry.second),
+                                 entry.second});
+        }
+        if (best.second == from || !affordable(chunk->second)) return false;
+        move(chunk->second, best.second);
+        return true;
     }
 
 private:
@@ -128,6 +154,10 @@ private:
                static_cast<double>(roster_.total_weight());
     }
     [[nodiscard]] double level(NodeIndex node) const { return levels_[node]; }
+
+    [[nodiscard]] bool is_tolerated(NodeIndex node, const Group& within) const {
+        return level(node) <= within.bytes / within.weight * (1 + tolerance_);
+    }
 
     /// Whether the node is among those that may take a chunk.
     void offer(NodeIndex node, bool offered) {
@@ -206,7 +236,7 @@ private:
             const ChunksBySize& chunks = movable_[from][free ? 1 : 0];
             while (!chunks.empty() && !within.by_level.empty()) {
                 const NodeIndex to = within.by_level.begin()->second;
-                if (level(from) - level(to) <= threshold) break;
+                if (level(from) - level(to) <= threshold || is_tolerated(from, within)) break;
                 if (const auto chunk = choose(chunks, within, from, to)) {
                     move(*chunk, to);
                     return true;
@@ -225,6 +255,7 @@ private:
     std::vector<bool> leaving_;
     Size budget_;
     bool budget_ran_out_ = false;
+    double tolerance_ = -1;
     std::vector<NodeIndex> owners_;
     std::vector<Size> bytes_;
     /// Bytes over weight, as listed in the groups.

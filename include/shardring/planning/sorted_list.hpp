@@ -17,6 +17,9 @@ class SortedList {
 public:
     [[nodiscard]] bool empty() const { return blocks_.empty(); }
 
+    /// There must be one.
+    [[nodiscard]] const T& last() const { return blocks_.back().last; }
+
     /// The least item that is not below `value`, or nullptr.
     [[nodiscard]] const T* first_from(const T& value) const {
         if (empty()) return nullptr;

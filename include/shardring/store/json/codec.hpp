@@ -14,9 +14,9 @@
 // How a kind of map says how it is saved. docs/format.md specifies the result.
 namespace shardring {
 
-/// What documents are written as, and the last format that is read.
+/// What documents are written as unless they need more, and the last format that is read.
 inline constexpr std::uint32_t format_version = 3;
-inline constexpr std::uint32_t newest_format = format_version;
+inline constexpr std::uint32_t newest_format = 4;
 
 template <ShardNode Node, KeyHasher Hasher>
 struct BasicLoadOptions {

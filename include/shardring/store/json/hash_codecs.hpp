@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "shardring/placement/jump.hpp"
@@ -55,16 +56,33 @@ struct Codec<Ring<Node, Hasher>> {
 
     static void write(const D& map, Json& json) {
         detail::write_hashing(map, json, Json::object({{"vnodes", map.options().vnodes}}));
+        if (!map.handed_points().empty()) json["format"] = 4;
+        for (const HandedPoint& point : map.handed_points())
+            json["handed"].push_back(
+                Json::object({{"position", detail::concat(point.position)},
+                              {"holder", json_text(point.holder)},
+                              {"least_weight", detail::from_millionths(point.least_weight)}}));
     }
 
     static D read(JsonView view, const LoadOptions<D>& options) {
-        detail::expect_kind(view, D::kind, {"hasher", "vnodes", "nodes"});
+        detail::expect_kind(view, D::kind, {"hasher", "vnodes", "nodes", "handed"});
         D ring({.vnodes = view.integer_or("vnodes", RingOptions{}.vnodes)},
                detail::read_hasher<D>(view, options.hasher));
         const auto members = detail::read_nodes(view, options);
         detail::check_limit(ring.points_for(Membership<Node>(members, NodeOrder::by_id).roster()),
                             options.max_table, "points");
         ring.set_members(members);
+        if (const auto list = view.find("handed")) {
+            detail::check_limit(list->size(), options.max_table, "points");
+            std::vector<HandedPoint> handed;
+            list->for_each([&handed](JsonView point) {
+                point.allow_only({"position", "holder", "least_weight"});
+                handed.push_back(
+                    {point["position"].integer<std::uint64_t>(), detail::read_id(point["holder"]),
+                     detail::to_millionths(point["least_weight"].number()).value_or(0)});
+            });
+            ring.set_handed_points(std::move(handed));
+        }
         return ring;
     }
 };
