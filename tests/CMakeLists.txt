@@ -169,7 +169,7 @@ if(consumer IN_LIST test_folders)
 endif()
 
 if(SHARDRING_BUILD_TOOL)
-  set(checks table key_files bad_input saved_maps editing locating foreign_maps tables what_if stores)
+  set(checks table key_files bad_input saved_maps editing locating foreign_maps tables what_if stores balancing)
   if(NOT TARGET peer::yaml-cpp)
     list(REMOVE_ITEM checks foreign_maps)
     shardring_skip(tool/foreign_maps libyaml-cpp-dev)

@@ -35,6 +35,7 @@ struct Arguments {
     KeyFile keys;
     std::optional<std::string> chart;
     std::optional<std::string> output;
+    std::optional<std::string> budget;
     std::string kind = "ring";
     std::string reason;
     std::string numbering;
@@ -63,6 +64,9 @@ struct Arguments {
     bool list = false;
     bool ranges = false;
     bool dry_run = false;
+    bool balance = false;
+    /// The keys are a complete list, and no sample of requests.
+    bool complete = false;
     bool force = false;
     bool clear_leftovers = false;
     bool accept_unsaved = false;

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <shardring/migration/migrator.hpp>
+#include <shardring/store/json.hpp>
 #ifdef HAVE_HIREDIS
 #include <shardring/migration/redis_shards.hpp>
 #endif
@@ -13,6 +14,7 @@
 #include "commands.hpp"
 #include "keys/key_reader.hpp"
 #include "report.hpp"
+#include "shard_balance.hpp"
 
 namespace tool {
 namespace {
@@ -81,7 +83,7 @@ MigratorOptions migrator_options(const Arguments& given) {
     return options;
 }
 
-void print_plan(const MigrationPreview<Map>& plan, bool as_json) {
+void print_plan(const MigrationPreview<Map>& plan, const Description& more, bool as_json) {
     Json json{{"rows", plan.rows},
               {"bytes", plan.bytes},
               {"notes", Json::array()},
@@ -105,10 +107,11 @@ void print_plan(const MigrationPreview<Map>& plan, bool as_json) {
         }
         json["transfers"].push_back(entry);
     }
-    print_result(
-        as_json, json,
-        concat(plan.transfers().size(), " transfers would copy ", plan.rows, " rows, of about ",
-               plan.bytes, " bytes; nothing was changed\n\n", text::text_table(rows), notes));
+    json.update(more.json);
+    print_result(as_json, json,
+                 concat(plan.transfers().size(), " transfers would copy ", plan.rows,
+                        " rows, of about ", plan.bytes, " bytes; nothing was changed\n\n",
+                        text::text_table(rows), notes, more.text));
 }
 
 /// The commands that act on one cluster's shards.
@@ -152,6 +155,8 @@ public:
     }
 
 private:
+    using Change = std::function<void(Map&)>;
+
     [[nodiscard]] KeyType tenant_type() const {
         return file_.tenants == TenantType::integer ? integer_keys() : KeyType();
     }
@@ -191,7 +196,9 @@ private:
     void report(const std::string& words, Json json = Json::object(),
                 const std::string& more = "") const {
         json["version"] = store_->newest();
-        print_result(given_.json, json, concat(words, " (version ", store_->newest(), ")\n", more));
+        json.update(balance_.json);
+        print_result(given_.json, json,
+                     concat(words, " (version ", store_->newest(), ")\n", more, balance_.text));
     }
 
     template <std::invocable Run>
@@ -289,7 +296,28 @@ private:
             apply_edits(edits, map);
             check_map(map);
         };
-        if (given_.dry_run) return print_plan(migrator_.preview(change), given_.json);
+        if (given_.balance) return migrate_evenly(change);
+        carry_out(change);
+    }
+
+    void migrate_evenly(const Change& edit) {
+        const Map today = *shared_.read().map.map();
+        Map next = today;
+        edit(next);
+        auto sizes = migrator_.row_sizes();
+        const Description found = balance_shards(
+            today, next, [&sizes](const UseSize& use) { return sizes.next_page(use); }, given_);
+        balance_ = {{{"balance", found.json}}, found.text};
+        if (to_json_text(next) == to_json_text(today))
+            return report(found.json["budget_ran_out"] == true
+                              ? "nothing can move within the budget"
+                              : "nothing needs to move",
+                          {{"rows", 0}, {"bytes", 0}});
+        carry_out([&](Map& map) { map = with_new_tenants(next, today, map); });
+    }
+
+    void carry_out(const Change& change) {
+        if (given_.dry_run) return print_plan(migrator_.preview(change), balance_, given_.json);
         report_end(true, [&] {
             return migrator_.migrate(change, given_.reason.empty() ? "migrate" : given_.reason);
         });
@@ -298,6 +326,8 @@ private:
     const ClusterFile& file_;
     Shards& shards_;
     const Arguments& given_;
+    /// What `--balance` has found, to go with the result.
+    Description balance_;
     std::shared_ptr<Store> store_;
     SharedMap<Layout> shared_{store_};
     Migrator<Map, Shards> migrator_{shared_, shards_, migrator_options(given_)};

@@ -10,6 +10,7 @@ namespace tool {
 
 void new_command(const Arguments& given);
 void edit_command(const Arguments& given);
+void balance_command(const Arguments& given);
 void locate_command(const Arguments& given);
 void diff_command(const Arguments& given);
 void show_command(const Arguments& given);

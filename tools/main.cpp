@@ -141,6 +141,13 @@ private:
             ->type_name("FILE");
     }
 
+    CLI::Option* budget_option(CLI::App& app) {
+        return app
+            .add_option("--budget", given_.budget,
+                        "The most of all load that the balance may move, from 0 to 1 (default: 1)")
+            ->type_name("FRACTION");
+    }
+
     /// One value for each use, so that the option cannot swallow the arguments after it.
     static void repeated(CLI::App& app, const char* name, Strings& values, const char* form,
                          const char* help) {
@@ -216,6 +223,21 @@ private:
         key_options(edit);
         edit.add_option("--output", given_.output, "Write the new map here, and leave FILE alone")
             ->type_name("FILE");
+
+        CLI::App& balance =
+            about(command("balance", "Even out a map's load, by moving little",
+                          "map.json --keys requests.txt --output new.json", map_command),
+                  "MAP", "The map");
+        balance.add_option("--output", given_.output, "Where to write the new map")
+            ->type_name("FILE")
+            ->required();
+        auto* sample = key_options(balance);
+        balance
+            .add_flag("--complete", given_.complete,
+                      "The keys are a complete list, and no sample of requests")
+            ->needs(sample);
+        budget_option(balance);
+        chart_option(balance);
 
         CLI::App& locate = about(command("locate", "Print each key with its owner",
                                          "map.json user:42 user:43", map_command),
@@ -324,6 +346,10 @@ private:
             run_options(cluster("migrate", "Change the map, and move the rows to match",
                                 " --add db4 --reason 'more traffic'"));
         edit_options(migrate);
+        auto* balance =
+            migrate.add_flag("--balance", given_.balance,
+                             "After any other changes, even out the bytes on the shards");
+        budget_option(migrate)->needs(balance);
         migrate
             .add_flag("--by-node", given_.by_node, "When zones first come: the copies ignore them")
             ->excludes(migrate.add_flag("--by-zone", given_.by_zone, "Or they spread over them"));

@@ -453,4 +453,64 @@ stores() {
     tr a-f A-F <lower | "$program" diff uuids.json next.json --keys - --list | cmp - expected
 }
 
+# figure NAME FILE: a number at the top level of the tool's JSON.
+figure() { sed -n "s/^  \"$1\": \([^,]*\),*$/\1/p" "$2"; }
+holds() { awk "BEGIN { exit !($1) }" || fail "$1 does not hold"; }
+fullest() { "$program" locate "$@" | cut -f 2 | sort | uniq -c | sort -n | awk 'END { print $1 }'; }
+
+balancing() {
+    "$program" new map.json a b c 'd<&>'
+    # Every key once, and 100 of one node's keys 40 times more.
+    "$program" locate map.json --keys keys | awk '{ print $1 } $2 == "a" && ++n <= 100 { for (i = 0; i < 40; ++i) print $1 }' >requests
+    "$program" balance map.json --keys - --output new.json --json --chart chart.svg <requests >out
+    holds "$(figure peak_before out) > 1.3 && $(figure peak_after out) < 1.05 && int($(figure total out) + 0.5) == 24000"
+    holds "$(fullest new.json --keys requests) < 1.05 * 6000"
+    grep -q 'd&#60;&#38;&#62;' chart.svg
+
+    "$program" balance map.json --keys requests --complete --output new.json --json >out
+    grep "\"after\": $(fullest new.json --keys requests),*$" out
+    "$program" diff map.json new.json --keys requests | grep "^$(figure moved_load out) of 24000 keys move"
+    "$program" balance new.json --keys requests --complete --output same.json | grep '^nothing moves'
+    cmp new.json same.json
+    "$program" balance map.json --keys requests --complete --output - | cmp - new.json
+    "$program" balance map.json --keys requests --budget 0.02 --output new.json --json >out
+    holds "$(figure moved_load out) > 0 && $(figure moved_load out) <= 480"
+    prints true figure budget_ran_out out
+
+    awk '{ print; print "star" }' keys | "$program" balance map.json --keys - --output new.json >out
+    grep -A 1 '^too heavy' out | grep '"star" .* 50.00%'
+
+    "$program" new listed.json a b c --directory
+    "$program" edit listed.json --add-dedicated big --assign star=big
+    awk '{ print; print "star" }' keys | "$program" balance listed.json --keys - --output new.json >out
+    grep -E '^big +20000 +20000 +- +-$' out
+    [ "$(grep -cE '^[abc] .* (0\.9.|1\.0.)$' out)" -eq 3 ]
+
+    "$program" new fleet.json $(seq -f 'n%g' 50)
+    "$program" balance fleet.json --output new.json | grep 'emptiest of 50 nodes'
+    "$program" balance new.json --output same.json --json >out
+    holds "$(figure peak_before out) <= 1.03"
+
+    # A cluster file says how keys are routed.
+    "$program" new plain.json a b c
+    cp -R "$MAPS/store" store
+    seq 0 599 | awk '{ print $1 * $1 % 97 }' >tags
+    "$program" balance store@1 --keys tags --complete --output expected.json
+    echo '{"store": "store", "shards": [{"id": "a", "url": "redis://127.0.0.1:1"}]}' >cluster.json
+    awk '{ print "{" $0 "}:" NR }' tags | "$program" balance cluster.json@1 --keys - --complete --output - | cmp - expected.json
+    "$program" balance plain.json --keys tags --int-keys --complete --output new.json --json >out
+    grep "\"after\": $(fullest new.json --keys tags --int-keys),*$" out
+
+    "$program" new jump.json a b --kind jump
+    refused '[Rr]ing[ ,<]' balance jump.json --output none.json
+    refused 'not a budget' balance map.json --budget 10 --output none.json
+    refused 'requires --keys' balance map.json --complete --output none.json
+    refused 'output is required' balance map.json
+    refused 'not a map' balance map.json --keys keys --output keys
+    refused 'not a map' balance cluster.json --output cluster.json
+    sed 's/.*/{"key": "&"}/' keys >log
+    refused JSON balance map.json --keys log --output none.json
+    [ ! -e none.json ]
+}
+
 "$2"

@@ -223,6 +223,53 @@ TEST_CASE("an operator reshards Redis from a shell, on a bad day", "[tool]") {
     CHECK(increment(version) == "ok");
     CHECK(client.command({"GET", "{key:7}:views"}).text == "1");
 }
+
+TEST_CASE("the tool balances Redis by hash tag, and counts each row once", "[tool]") {
+    std::deque<local::Server> servers;
+    std::map<std::string, RedisConnection> shards;
+    Json file{{"store", "layout"}};
+    for (const char* node : {"a", "b", "c"}) {
+        const std::uint16_t port = servers.emplace_back(local::redis).port();
+        shards.try_emplace(node, RedisAddress{.port = port, .timeout = std::chrono::seconds(30)});
+        file["shards"].push_back({{"id", node}, {"url", concat("redis://127.0.0.1:", port)}});
+    }
+    const local::Scratch scratch;
+    const std::string cluster = scratch / "cluster.json";
+    write_text_file(cluster, file.dump());
+    using Map = Ring<std::string>;
+    const Map ring{"a", "b"};
+    SharedMap<Layout<Map>>(std::make_shared<FileStore>(scratch / "layout"))
+        .create(Layout<Map>(ring, {2}), {});
+    CHECK_SAYS("enrolled", "init", cluster);
+    for (int i = 0; i < 400; ++i) {
+        const std::string key = concat("{t", i < 30 ? 0 : i, "}:", i);
+        for (const char* node : {"a", "b"})
+            shards.at(node).command(
+                {"SET", key, std::string(ring.locate(hash_tag(key)) == "a" ? 4000 : 1000, 'v')});
+    }
+    const auto dry_run = [&] {
+        return Json::parse(
+            tool({"migrate", cluster, "--balance", "--dry-run", "--json"}))["balance"];
+    };
+    const auto total = [](const Json& balance) {
+        double bytes = 0;
+        for (const Json& node : balance["nodes"]) bytes += node["before"].get<double>();
+        return bytes;
+    };
+    const Json before = dry_run();
+    CHECK(before["peak_before"] > 1.3);
+    CHECK(before["largest_tenants"][0]["key"] == "t0");
+    CHECK(total(before) > 400 * 1000);
+    CHECK(total(before) < 400 * 4000);
+
+    CHECK_SAYS("one copy", "keep-one-copy", cluster);
+    CHECK(total(dry_run()) == total(before));
+    CHECK_SAYS("finished", "migrate", cluster, "--add", "c", "--balance");
+    const Json after = dry_run();
+    CHECK(after["nodes"].size() == 3);
+    CHECK(after["peak_before"] < 1.08);
+    CHECK_SAYS("all is well (", "verify", cluster);
+}
 #endif
 
 #ifdef HAVE_POSTGRES
@@ -273,6 +320,86 @@ TEST_CASE("an operator reshards PostgreSQL from a shell", "[tool]") {
     CHECK_SAYS("lost: [\"b\"]", "status", cluster);
     CHECK_SAYS("done", "rejoin", cluster, "b");
     CHECK(tool({"locate", cluster, moved}) == moved + "\tb\n");
+}
+
+TEST_CASE("the tool evens out PostgreSQL shards by the room that their rows take", "[tool]") {
+    const local::Postgres server;
+    const Ring<std::string> ring{"a", "b", "c"};
+    Json file{{"store", "layout"},
+              {"tenants", "integer"},
+              {"tables", {{{"name", "notes"}, {"tenant_column", "tenant"}}}}};
+    std::map<std::string, PostgresConnection> shards;
+    for (const std::string& node : ring.nodes()) {
+        const std::string url = server.create_database(node);
+        file["shards"].push_back({{"id", node}, {"url", url}});
+        shards.try_emplace(node, url).first->second.query(
+            "CREATE TABLE notes (tenant int, id int, words text, photo bytea, PRIMARY KEY (tenant, "
+            "id))");
+    }
+    const auto bytes_on = [&](const std::string& node, const std::string& rows = "true") {
+        // Without OFFSET, the sum would repack its first row, in three bytes less.
+        const std::string sizes =
+            "SELECT pg_column_size(t.*) AS size FROM notes t WHERE " + rows + " OFFSET 0";
+        return static_cast<double>(
+            shards.at(node).query("SELECT coalesce(sum(size), 0) FROM (" + sizes + ") s").number());
+    };
+    const local::Scratch scratch;
+    const std::string cluster = scratch / "cluster.json";
+    write_text_file(cluster, file.dump());
+    CHECK_SAYS("3 nodes", "new", scratch / "map.json", "a", "b", "c", "--directory", "--int-keys");
+    CHECK_SAYS("enrolled", "init", cluster, scratch / "map.json");
+    CHECK_SAYS("nothing needs to move", "migrate", cluster, "--balance");
+
+    // As text, a photo is twice its size, and words that compress are many times theirs.
+    const Names contents{"NULL, NULL", "repeat('x', 5000), NULL", "NULL, repeat('x', 200)::bytea"};
+    for (std::size_t tenant = 1; tenant <= 150; ++tenant) {
+        const std::string& owner = ring.locate(tenant);
+        shards.at(owner).query(concat("INSERT INTO notes SELECT ", tenant, ", n, ",
+                                      contents[tenant % 3], " FROM generate_series(1, ",
+                                      (owner == "a" ? 1800 : 600) / (tenant + 5), ") n"));
+    }
+    const std::string history = tool({"history", cluster});
+    const Json plan =
+        Json::parse(tool({"migrate", cluster, "--balance", "--dry-run", "--json"}))["balance"];
+    REQUIRE(plan["nodes"].size() == 3);
+    for (const Json& node : plan["nodes"]) CHECK(node["before"] == bytes_on(node["id"]));
+    const Json& largest = plan["largest_tenants"][0];
+    CHECK(largest["bytes"] ==
+          bytes_on(largest["before"], "tenant = " + largest["key"].get<std::string>()));
+    CHECK_SAYS("largest tenants", "migrate", cluster, "--balance", "--dry-run");
+    CHECK_SAYS("within the budget", "migrate", cluster, "--balance", "--budget", "0");
+    CHECK(tool({"history", cluster}) == history);
+
+    const double mean = (bytes_on("a") + bytes_on("b") + bytes_on("c")) / 3;
+    REQUIRE(bytes_on("a") > 1.3 * mean);
+    double least = 0;
+    for (const std::string& node : ring.nodes()) least += std::max(bytes_on(node) - mean, 0.0);
+    // A tenant signs up while the measuring waits for a lock.
+    shards.at("c").query("BEGIN; LOCK notes");
+    local::Process balance({TOOL, "migrate", cluster, "--balance"}, scratch / "said");
+    for (int attempt = 0;
+         shards.at("a").query("SELECT count(*) FROM pg_locks WHERE NOT granted").number() == 0;
+         ++attempt) {
+        REQUIRE(attempt < 3000);
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    const std::string home = ring.locate(999) == "a" ? "b" : "a";
+    CHECK_SAYS("done", "assign-new", cluster, "999", home);
+    shards.at("c").query("COMMIT");
+    CHECK(balance.wait() == 0);
+    CHECK(mentions(read_text_file(scratch / "said"), "finished"));
+    CHECK(tool({"locate", cluster, "999"}) == "999\t" + home + "\n");
+    double moved = 0;
+    for (const Json& node : plan["nodes"]) {
+        const std::string id = node["id"];
+        CHECK(node["after"] == bytes_on(id));
+        CHECK(bytes_on(id) <= 1.08 * mean);
+        for (std::size_t tenant = 1; tenant <= 150; ++tenant)
+            moved += ring.locate(tenant) != id ? bytes_on(id, concat("tenant = ", tenant)) : 0;
+    }
+    CHECK(moved <= 1.25 * least);
+    CHECK_THAT(tool({"migrate", cluster, "--balance"}),
+               Catch::Matchers::StartsWith("nothing needs to move"));
 }
 
 TEST_CASE("the tool moves each type of tenant to where a typed map places it", "[tool]") {

@@ -20,6 +20,7 @@ built shardring-compare
 printf '%s\n' k1 '[2]' | "$root/run" locate map.json --keys - --lines-are-keys >owners
 printf '%s\ta\n' k1 '[2]' | diff - owners
 "$root/run" --before map.json --after map.json | grep 'of the hash space moves'
+"$root/run" balance map.json --output even.json | grep 'nothing moves'
 built shardring-compare shardring-maps
 
 if "$root/run" verify absent.json 2>errors; then exit 1; fi

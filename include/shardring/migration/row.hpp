@@ -45,6 +45,8 @@ enum class Wanted {
     checksums,  ///< A value may be any text that is equal exactly when the contents are.
     keys,       ///< A value may be empty text.
     sizes,      ///< The same, where `Row::size` is set.
+    /// The same, but the size is the room that the row takes on its shard, not on its way.
+    stored_sizes,
 };
 
 enum class Order {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shardring/migration/parts/cluster.hpp"
+#include "shardring/migration/parts/row_sizes.hpp"
 
 namespace shardring {
 
@@ -95,6 +96,18 @@ public:
     /// nothing. During a migration, a row that it moves may lie on either side.
     [[nodiscard]] ClusterReport verify(std::span<const Node> others = {}) const {
         return cluster_.verify(others, true);
+    }
+
+    /// Reads how much room each row takes, and changes nothing. The result must not outlive this
+    /// object. It refuses while a migration runs or a node is lost, since rows would be missed.
+    [[nodiscard]] RowSizes<D, Storage> row_sizes() const
+        requires GivesRoutingKeys<Storage, D>
+    {
+        const State state = cluster_.read();
+        refuse_unless_settled(state.map);
+        for (const auto& entry : state.map.all_nodes())
+            on_node(entry.first, [&] { cluster_.vet(state, entry.second); });
+        return RowSizes<D, Storage>(cluster_.viewer(state, state.map));
     }
 
     /// Deletes a node's misplaced rows, and returns how many there were. It refuses if their

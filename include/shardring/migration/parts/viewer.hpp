@@ -56,22 +56,43 @@ public:
                 .test = std::move(test)};
     }
 
+    /// One scan of a node, for a reader that asks for each page.
+    class Pass {
+    public:
+        Pass(const Viewer& viewer, const Node& node, Wanted wanted, Test test)
+            : viewer_(viewer),
+              node_(node),
+              selection_(viewer.select(std::move(test), wanted)),
+              size_(viewer.options_) {}
+
+        /// False if that was the last.
+        bool next_page(FunctionRef<void(const Row&)> use) {
+            on_node(shardring::node_id(node_), [&] {
+                if (cursor_.empty() &&
+                    Guards<D, Storage>(viewer_.storage_).recall(node_, 1) == Recall::remembers)
+                    epoch_ = viewer_.epoch_;
+                stop_if_asked(viewer_.options_);
+                RowPage page = viewer_.read_page(node_, epoch_, selection_, cursor_, size_.rows());
+                size_.learn(page.rows);
+                for (const Row& row : page.rows) use(row);
+                cursor_ = std::move(page.cursor);
+            });
+            return !cursor_.empty();
+        }
+
+    private:
+        const Viewer& viewer_;
+        const Node& node_;
+        Selection<D> selection_;
+        BatchSize size_;
+        std::uint64_t epoch_ = 0;
+        std::string cursor_;
+    };
+
     void scan(const Node& node, Wanted wanted, const Test& test,
               FunctionRef<void(const Row&)> use) const {
-        const Selection<D> selection = select(test, wanted);
-        BatchSize size(options_);
-        on_node(shardring::node_id(node), [&] {
-            std::uint64_t epoch =
-                Guards<D, Storage>(storage_).recall(node, 1) == Recall::remembers ? epoch_ : 0;
-            std::string cursor;
-            do {
-                stop_if_asked(options_);
-                RowPage page = read_page(node, epoch, selection, cursor, size.rows());
-                size.learn(page.rows);
-                for (const Row& row : page.rows) use(row);
-                cursor = std::move(page.cursor);
-            } while (!cursor.empty());
-        });
+        Pass pass(*this, node, wanted, test);
+        for (bool more = true; more;) more = pass.next_page(use);
     }
 
     /// Leaves out rows that are about to expire, since two nodes may see them differently.

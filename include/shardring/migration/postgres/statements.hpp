@@ -159,8 +159,8 @@ enum class Hash { sha256, md5 };
                                       const std::string& its_checksum) {
     const TableShape& shape = schema.tables[table];
     const std::string whole = value_of(shape);
-    const std::array<std::string, 4> values{whole, its_checksum, "''",
-                                            concat("octet_length(", whole, ")")};
+    const std::array<std::string, 5> values{
+        whole, its_checksum, "''", concat("octet_length(", whole, ")"), "pg_column_size(t.*)"};
     const Tenancy way(schema, table, "t");
     return concat("SELECT ", way.value, "::text, ", key_of(shape, "t"), ", ",
                   values[static_cast<std::size_t>(wanted)], " FROM ", shape.name, " t", way.joins,

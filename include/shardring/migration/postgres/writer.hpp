@@ -22,8 +22,10 @@ inline void append_rows(const PostgresResult& result, std::size_t table, Wanted 
         Row& row =
             rows.emplace_back(Row{sql::join_key(table, result.text(i, 0), result.text(i, 1))});
         if (result.is_null(i, 2)) continue;
-        row.value = wanted == Wanted::sizes ? "" : result.text(i, 2);
+        row.value =
+            wanted == Wanted::sizes || wanted == Wanted::stored_sizes ? "" : result.text(i, 2);
         if (wanted == Wanted::sizes) row.size = row.key.size() + result.number(i, 2);
+        if (wanted == Wanted::stored_sizes) row.size = result.number(i, 2);
         if (PQnfields(result.handle()) > 3) row.checksum = result.text(i, 3);
     }
 }

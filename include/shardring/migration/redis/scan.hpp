@@ -44,11 +44,11 @@ public:
         RedisRowReader reader(connection);
         const std::size_t fitting =
             wanted == Wanted::keys ? rows.size() : reader.measure(rows, most_bytes);
-        if (wanted == Wanted::keys || wanted == Wanted::sizes) {
+        if (wanted != Wanted::values && wanted != Wanted::checksums) {
             for (Row& row : rows) {
                 row.value.emplace();
                 // MEMORY USAGE leaves out a key's places in the tables of keys and of expiry times.
-                row.size += wanted == Wanted::sizes ? 80 : 0;
+                row.size += wanted == Wanted::keys ? 0 : 80;
             }
             return rows;
         }
