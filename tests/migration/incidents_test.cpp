@@ -226,6 +226,15 @@ TEST_CASE("a tenant that signs up while the shards are read is not misplaced", "
     CHECK(signed_up);
 }
 
+TEST_CASE("misplaced rows do not each cost a call to the store", "[incidents]") {
+    Cluster<Listed, KeyedShards> cluster(Listed(three()), {}, 20);
+    for (const std::string& key : numbered("stray:", 900))
+        cluster.shards.store(three().locate(key) == "a" ? "b" : "a", {key, "lost"});
+    cluster.store->fetches = 0;
+    CHECK(cluster.migrator({}).verify().nodes.at(0).misplaced.rows > 500);
+    CHECK(cluster.store->fetches < 90);
+}
+
 TEMPLATE_TEST_CASE("tenants sign up during a migration", "[incidents]", MemoryShards, KeyedShards,
                    ErasingShards) {
     Cluster<Listed, TestType> cluster{Listed(three())};

@@ -127,6 +127,24 @@ TEST_CASE("only a balanced ring needs format 4, and it loads whole", "[json]") {
     CHECK(moved_fraction(loaded, AnyMap(ring)) == 0);
 }
 
+TEST_CASE("a ring of format 4 keeps its owners", "[json]") {
+    auto ring = from_json_text<Ring<std::string>>(R"({"format": 4, "kind": "ring",
+        "nodes": [{"id": "a", "positions": ["100", "200"]}, "b"], "vnodes": 1,
+        "handed": [{"position": "100", "holder": "b", "least_weight": 0.5},
+                   {"position": "150", "holder": "b", "least_weight": 1},
+                   {"position": "200", "holder": "away", "least_weight": 1}]})");
+    const auto owners = [&ring] {
+        std::string all;
+        for (const std::uint64_t hash : {100U, 150U, 200U}) all += ring.locate_hash(hash);
+        return all;
+    };
+    CHECK(owners() == "bba");
+    ring.set_weight("b", 0.5);
+    CHECK(owners() == "baa");
+    ring.remove("b");
+    CHECK(owners() == "aaa");
+}
+
 TEST_CASE("a bad file gets an error that names the cause", "[json]") {
     std::string wide_object = "{";
     for (int field = 0; field < 33; ++field) wide_object += concat("\"", field, "\": 0,");

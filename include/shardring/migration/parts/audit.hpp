@@ -22,7 +22,8 @@ struct AuditScope {
     /// Whether to ask the storage what else is wrong among the nodes of the map.
     bool problems = false;
     /// Whether a row that looks misplaced on this node was listed there after the layout was read.
-    std::function<bool(const std::string&, const Row&)> is_new{};
+    /// A layout that is read at the first row of a page is new enough for the whole page.
+    std::function<bool(const std::string& node, const Row&, bool starts_page)> is_new{};
 };
 
 /// Compares what some shards hold with what a layout says.
@@ -86,11 +87,16 @@ private:
     }
 
     void scan_strays(const Node& node, FunctionRef<void(const Row&)> use) const {
-        viewer_.scan(
-            node, Wanted::checksums, [&](PlacementView<Node> at) { return !belongs(node, at); },
-            [&](const Row& row) {
-                if (!scope_.is_new || !scope_.is_new(shardring::node_id(node), row)) use(row);
+        const auto strays = [&](PlacementView<Node> at) { return !belongs(node, at); };
+        typename View::Pass pass(viewer_, node, Wanted::checksums, strays);
+        for (bool more = true; more;) {
+            bool starts_page = true;
+            more = pass.next_page([&](const Row& row) {
+                if (!scope_.is_new || !scope_.is_new(shardring::node_id(node), row,
+                                                     std::exchange(starts_page, false)))
+                    use(row);
             });
+        }
     }
 
     void add(RowCount& count, const Row& row) const {

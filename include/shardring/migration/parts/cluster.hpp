@@ -197,8 +197,9 @@ public:
         if constexpr (Wrapper<D> && GivesRoutingKeys<Storage, D>) {
             // Tenants sign up while we read, and have rows only once they are listed.
             scope.is_new = [this, newest = static_cast<const Versioned<Layout<D>>&>(state)](
-                               const std::string& id, const Row& row) mutable {
-                if (auto newer = shared.read_after(newest)) newest = std::move(*newer);
+                               const std::string& id, const Row& row, bool starts_page) mutable {
+                if (auto newer = starts_page ? shared.read_after(newest) : std::nullopt)
+                    newest = std::move(*newer);
                 HolderBuffer<Node> buffer;
                 return std::ranges::any_of(
                     newest.map.place(storage.routing_key(row), buffer).nodes,
