@@ -67,6 +67,7 @@ struct Arguments {
     bool balance = false;
     /// The keys are a complete list, and no sample of requests.
     bool complete = false;
+    bool requests = false;
     bool force = false;
     bool clear_leftovers = false;
     bool accept_unsaved = false;

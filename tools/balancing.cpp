@@ -53,7 +53,9 @@ std::vector<BothLoads> side_by_side(const NodeLoads& before, const NodeLoads& af
 }  // namespace
 
 EvenOptions even_options(const Arguments& given) {
-    EvenOptions options{.sample = given.complete ? Sample::complete : Sample::requests};
+    EvenOptions options;
+    if (given.complete) options.sample = Sample::complete;
+    if (given.requests) options.sample = Sample::requests;
     if (!given.budget) return options;
     const Json budget = Json::parse(*given.budget, nullptr, false);
     if (!budget.is_number() || budget < 0 || budget > 1)

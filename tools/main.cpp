@@ -236,6 +236,12 @@ private:
             .add_flag("--complete", given_.complete,
                       "The keys are a complete list, and no sample of requests")
             ->needs(sample);
+        balance
+            .add_flag(
+                "--requests", given_.requests,
+                "The keys are a sample of requests, even if they have sizes and do not repeat")
+            ->needs(sample)
+            ->excludes("--complete");
         budget_option(balance);
         chart_option(balance);
 

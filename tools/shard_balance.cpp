@@ -87,6 +87,8 @@ Description balance_shards(const Map& today, Map& next, const NextSizes& read,
     describe_balance(before, after, "bytes", out);
     tally.describe_tenants(next, out);
     describe_limits(plan, out);
+    if (!plan.hot_keys.empty())
+        out.text += "To give a tenant a shard of its own, use --add-dedicated and --assign.\n";
     return out;
 }
 

@@ -505,6 +505,9 @@ balancing() {
     refused '[Rr]ing[ ,<]' balance jump.json --output none.json
     refused 'not a budget' balance map.json --budget 10 --output none.json
     refused 'requires --keys' balance map.json --complete --output none.json
+    awk 'BEGIN { print "key,hits" } { print $1 "," NR }' keys >totals.csv
+    refused 'may be totals' balance map.json --keys totals.csv --key-column key --size-column hits --output none.json
+    "$program" balance map.json --keys totals.csv --key-column key --size-column hits --requests --output new.json
     refused 'output is required' balance map.json
     refused 'not a map' balance map.json --keys keys --output keys
     refused 'not a map' balance cluster.json --output cluster.json

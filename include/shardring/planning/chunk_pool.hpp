@@ -88,7 +88,7 @@ public:
     }
 
     /// Until no node can give a chunk to one that is more than `threshold` below it. A node that is
-    /// over the mean by at most the fraction `tolerance` gives nothing.
+    /// over the mean, or over its own largest chunk, by at most `tolerance` means gives nothing.
     void even_out(Size threshold, double tolerance = -1) {
         tolerance_ = tolerance;
         if (budget_ran_out_) return;  // what is left of it is for the urgent moves
@@ -118,8 +118,7 @@ public:
             return false;
         std::pair best(level(from), from);
         for (const auto& entry : groups_.back().by_level) {
-            const ChunksBySize& theirs = movable_[entry.second][1];
-            const Size largest = theirs.empty() ? 0 : theirs.last().first;
+            const Size largest = largest_on(entry.second);
             if (entry.second != from)
                 best = std::min(best,
                                 {static_cast<double>(largest + chunk->first) / weight(entry.second),
@@ -155,8 +154,17 @@ private:
     }
     [[nodiscard]] double level(NodeIndex node) const { return levels_[node]; }
 
+    [[nodiscard]] Size largest_on(NodeIndex node) const {
+        Size largest = 0;
+        for (const ChunksBySize& chunks : movable_[node])
+            largest = chunks.empty() ? largest : std::max(largest, chunks.last().first);
+        return largest;
+    }
+
     [[nodiscard]] bool is_tolerated(NodeIndex node, const Group& within) const {
-        return level(node) <= within.bytes / within.weight * (1 + tolerance_);
+        const double mean = within.bytes / within.weight;
+        const double unavoidable = static_cast<double>(largest_on(node)) / within.heaviest;
+        return tolerance_ >= 0 && level(node) <= std::max(mean, unavoidable) + mean * tolerance_;
     }
 
     /// Whether the node is among those that may take a chunk.

@@ -47,15 +47,27 @@ template <Balanceable D, class Records, RecordKey<Records, D> KeyOf,
     if constexpr (std::ranges::sized_range<Records>)
         expected = static_cast<std::size_t>(std::ranges::size(records));
     detail::SeenFilter<std::uint64_t> seen(is_exact ? 0 : expected);
+    double count = 0;
+    double repeats = 0;
+    bool has_sizes = false;
     for (const std::ranges::range_value_t<Records>& record : records) {
         const auto& key = std::invoke(key_of, record);
         const double size = detail::checked_size(size_of, record);
+        ++count;
+        has_sizes = has_sizes || (size != 0 && size != 1);
         if (!is_exact && seen.insert(shardring::hash_key(Xxh3{}, key))) {
-            loads.add_unseen(key, size);
+            loads.add_unseen(key, size, size * size);
         } else {
+            ++repeats;
             loads.add(key, size, is_exact ? 0 : size * size);
         }
     }
+    // The filter takes a few new keys for repeats.
+    if (!options.sample && has_sizes && repeats < count / 50)
+        detail::fail(ErrorCode::bad_argument,
+                     "the keys have sizes and hardly repeat, so they may be totals and not single "
+                     "requests; if each has its whole load, give Sample::complete (--complete), "
+                     "and otherwise Sample::requests (--requests)");
     return balance.plan(loads);
 }
 
@@ -83,8 +95,10 @@ template <Balanceable D, DirectoryKey Key>
         loads.add(entry.key, repeats, repeats);
         unseen -= repeats;
     }
-    for (const auto& entry : entries)
-        loads.add_unseen(entry.key, std::max(unseen, 0.0) / static_cast<double>(entries.size()));
+    // `decay` turns repeats into first requests, so these vary as much as the others.
+    const double each = detail::ratio(std::max(unseen, 0.0), static_cast<double>(entries.size()));
+    for (const auto& entry : entries) loads.add_unseen(entry.key, each, 0);
+    loads.add_variance(unseen);
     return balance.plan(loads);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,7 +17,8 @@ enum class Sample {
 };
 
 struct EvenOptions {
-    Sample sample = Sample::requests;
+    /// If unset it is `requests`, but a list of keys that have sizes and do not repeat is refused.
+    std::optional<Sample> sample{};
     /// A node is left alone up to this fraction over its fair share, or as far as chance explains.
     double tolerance = 0.02;
     /// The most to move, as a fraction of all load.
@@ -41,6 +43,7 @@ struct PlannedLoad {
 struct TooHotKey {
     /// As an error would show it.
     std::string key;
+    /// A lower bound, which is close.
     double load = 0;
     /// Of all load.
     double share = 0;

@@ -56,11 +56,13 @@ public:
                     made.hot_keys.push_back({describe(key), load, load / made.total});
             });
         if (!made.hot_keys.empty())
-            made.advice =
-                "Each of these keys is more than a node's fair share, wherever it is placed. "
-                "Split it into several keys (SaltedKey), cache it nearer to its readers, let its "
-                "requests spill over (BoundedLoads), or list it in a directory on a larger node "
-                "of its own.";
+            made.advice = concat(
+                "Each of these keys is more than a node's fair share, wherever it is placed. Split "
+                "it into several keys (SaltedKey), or list it in a directory on a larger node of "
+                "its own.",
+                options_.sample == Sample::complete
+                    ? ""
+                    : " If any node can serve it, let its requests spill over (BoundedLoads).");
         return made;
     }
 

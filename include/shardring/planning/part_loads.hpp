@@ -64,13 +64,17 @@ public:
 
     /// A load that stands for keys that have not been seen.
     template <class T>
-    void add_unseen(const T& key, double load) {
+    void add_unseen(const T& key, double load, double variance) {
         const std::size_t part = owned_part_of(key);
         if (part == parts_->nowhere) return;
         const bool has_width = part < parts_->arcs() && !std::isnan((*parts_)[0].share);
         (has_width ? unseen_ : loads_[part]) += load;
+        // Widths do not vary by chance, but a few requests cannot show that keys rarely repeat.
+        if (!has_width || ++first_requests_ <= 4 * nodes_) variance_ += variance;
         total_ += load;
     }
+
+    void add_variance(double variance) { variance_ += std::max(variance, 0.0); }
 
     [[nodiscard]] std::vector<double> loads() const {
         std::vector<double> all = loads_;
@@ -110,6 +114,7 @@ private:
     double nodes_;
     std::vector<double> loads_;
     double unseen_ = 0;
+    double first_requests_ = 0;
     double total_ = 0;
     double variance_ = 0;
     HotKeys<Key> hot_;
