@@ -113,7 +113,7 @@ private:
             lose_victim();
         } else if (code != ErrorCode::io_failure && code != ErrorCode::fenced &&
                    code != ErrorCode::timed_out &&
-                   !(incidents_ && code == ErrorCode::version_conflict)) {
+                   (!incidents_ || code != ErrorCode::version_conflict)) {
             note_fault(error.what());
         }
     }

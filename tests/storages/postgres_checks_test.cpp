@@ -121,7 +121,7 @@ TEST_CASE("values clash when their index takes them for equal", "[postgres][chec
     const Map both{"a", "b"};
     three.migrator().init(Layout<Map>(both), Names{"c"});
     for (std::int64_t tenant = 0; tenant < 20; ++tenant) {
-        const std::string node = both.locate(tenant);
+        const std::string& node = both.locate(tenant);
         three.on(node, concat("INSERT INTO t SELECT ", tenant, " WHERE NOT EXISTS (TABLE t)"));
     }
     for (const Case& one : cases) {
