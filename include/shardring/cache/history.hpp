@@ -42,7 +42,7 @@ public:
         for (const Node* owner : maps_.owners(key, buffer)) servers.push_back(nodes_->of(*owner));
         if constexpr (may_have_arcs) {
             if (formers_.empty()) return servers;
-            for (const auto& former : formers_.of(hash_of(key))) {
+            for (const auto& former : formers_.of(hash_in(*hashing_, key))) {
                 if (std::ranges::count(servers, former.server) == 0)
                     servers.push_back(former.server);
             }
@@ -89,14 +89,6 @@ private:
         const D* map;
         CacheTime retire_at;
     };
-
-    [[nodiscard]] std::uint64_t hash_of(const std::string& key) const {
-        if constexpr (is_any<D>) {
-            return hashing_->erased().hash(exact_key<typename D::key_type>(key));
-        } else {
-            return hashing_->hash(key);
-        }
-    }
 
     /// Notes the arcs that had another owner than in `newer`. False if the maps cannot tell.
     bool fold([[maybe_unused]] const Earlier& old, [[maybe_unused]] const D& newer) {

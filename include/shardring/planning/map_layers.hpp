@@ -56,6 +56,17 @@ template <class D>
     }
 }
 
+/// Where a key lies among the arcs of a base that has them.
+template <class D, class T>
+    requires(is_any<D> || HasArcs<D>)
+[[nodiscard]] std::uint64_t hash_in(const D& base, const T& key) {
+    if constexpr (is_any<D>) {
+        return base.erased().hash(exact_key<typename D::key_type>(key));
+    } else {
+        return base.hash(key);
+    }
+}
+
 template <class D>
 [[nodiscard]] bool hashes(const D* base) {
     return base != nullptr && signature_of(*base).has_value();

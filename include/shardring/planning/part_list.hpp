@@ -102,12 +102,8 @@ private:
 
     template <class T>
     [[nodiscard]] std::size_t in_base([[maybe_unused]] const T& key) const {
-        if constexpr (is_any<Base>) {
-            if (arcs() > 0)
-                return arc_ends_.point_of(
-                    base_->erased().hash(exact_key<typename Base::key_type>(key)) << shift_);
-        } else if constexpr (HasArcs<Base>) {
-            return arc_ends_.point_of(std::uint64_t{base_->hash(key)} << shift_);
+        if constexpr (is_any<Base> || HasArcs<Base>) {
+            if (arcs() > 0) return arc_ends_.point_of(hash_in(*base_, key) << shift_);
         }
         if constexpr (has_chunks) {
             if (base_ != nullptr) return ranges_of(*base_)->chunk_of(key);
