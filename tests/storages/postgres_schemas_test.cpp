@@ -380,6 +380,34 @@ TEST_CASE("a bookshop goes from one database to three and back to two, while it 
     CHECK(all("SELECT event FROM outbox").count("DELETE") == 0);
 }
 
+TEST_CASE("init and a dry run ask about all tables at once", "[postgres]") {
+    local::Postgres server;
+    PostgresConnection admin(server.admin_address());
+    admin.query("CREATE EXTENSION pg_stat_statements");
+    admin.query("ALTER SYSTEM SET shared_preload_libraries = pg_stat_statements");
+    server.kill();
+    server.start();
+    const auto statements_for = [&](int followers) {
+        std::string schema = users;
+        for (int i = 0; i < followers; ++i)
+            schema += concat("CREATE TABLE t", i,
+                             " (id int PRIMARY KEY, author int NOT NULL REFERENCES users, editor "
+                             "int REFERENCES users);");
+        Databases<> two(server, schema, {{"users", "tenant"}});
+        admin.query("SELECT pg_stat_statements_reset()");
+        two.init();
+        CHECK(two.migrator().preview([](Map& map) { map.add("b"); }).rows == 0);
+        // Each table needs its DDL, and a scan of its rows.
+        return admin
+            .query(R"(SELECT sum(calls) FROM pg_stat_statements WHERE userid = 'app'::regrole
+                AND query !~ '^(CREATE|ALTER|SET LOCAL lock_timeout|DECLARE|FETCH|CLOSE)')")
+            .number();
+    };
+    const std::uint64_t few = statements_for(2);
+    CHECK(few > 0);
+    CHECK(statements_for(20) == few);
+}
+
 #ifdef PGBOUNCER
 TEST_CASE("applications may go through PgBouncer, and the migrator may not", "[postgres]") {
     const local::Postgres server;

@@ -28,16 +28,13 @@ inline void check_tenant_type(const Schema& schema, TenantType tenants) {
                                           : (type == "uuid" ? "uuid" : "text");
         const std::string_view ours = tenant_type_name(tenants);
         if (type == "character")
-            fail(ErrorCode::schema_mismatch,
-                 printable(concat(
-                     "the tenant column of ", table.name, " has the type ", table.tenant.type,
-                     ", which spells a tenant with and without padding; run ALTER TABLE ",
-                     table.name, " ALTER ", table.tenant.name, " TYPE text")));
+            refuse_schema("the tenant column of ", table.name, " has the type ", table.tenant.type,
+                          ", which spells a tenant with and without padding; run ALTER TABLE ",
+                          table.name, " ALTER ", table.tenant.name, " TYPE text");
         if (table.owners.empty() && kind != ours)
-            fail(ErrorCode::schema_mismatch,
-                 printable(concat("the tenant column of ", table.name, " has the type ",
-                                  table.tenant.type, ", but the cluster's tenants are \"", ours,
-                                  "\"; make them \"", kind, "\"")));
+            refuse_schema("the tenant column of ", table.name, " has the type ", table.tenant.type,
+                          ", but the cluster's tenants are \"", ours, "\"; make them \"", kind,
+                          "\"");
     }
 }
 
@@ -88,12 +85,18 @@ public:
     void check_arrivals(const std::string& node, PostgresShard& target,
                         FunctionRef<bool(const std::string&)> arriving, ArrivalOf transfer) const {
         std::vector<PostgresConnection*> servers{&target.connection()};
-        for (const Member& source : members_) servers.push_back(&source.shard().connection());
+        std::set<std::string> filled;
+        for (const Member& source : members_) {
+            servers.push_back(&source.shard().connection());
+            on_node(source.node,
+                    [&] { filled.merge(filled_tables(*servers.back(), source.shard().schema())); });
+        }
         Findings findings;
         const Schema& schema = target.schema();
-        for (std::size_t table = 0; table < schema.tables.size(); ++table) {
-            for (const SharedIndex& index : shared_indexes(*servers[0], schema, table))
-                findings.check(node, [&] { refuse_clashes(servers, index, arriving); });
+        for (const TableRow& index :
+             query_tables(*servers[0], schema, postgres_shared_indexes, postgres_own_names)) {
+            if (filled.contains(schema.tables[index.table].name))
+                findings.check(node, [&] { refuse_clashes(servers, schema, index, arriving); });
         }
         const auto arrival = [&](const std::string& tenant) {
             return arriving(tenant) ? transfer(tenant) : 0;
@@ -102,6 +105,7 @@ public:
         for (const Member& source : members_) {
             PostgresShard& from = source.shard();
             for (const ForeignKey& key : from.schema().foreign_keys) {
+                if (!filled.contains(from.schema().tables[key.child_table].name)) continue;
                 findings.check(source.node, [&] {
                     refuse_parted(from.connection(), from.schema(), key, arrival);
                 });

@@ -4,26 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "shardring/migration/postgres/refusals.hpp"
-#include "shardring/migration/postgres/statements.hpp"
+#include "shardring/migration/postgres/table_query.hpp"
 #include "shardring/util/function_ref.hpp"
 
 // Whether a unique index would still hold after a move. Only a server knows which values are equal
 // in it, so the values of one shard are looked up on the other.
 namespace shardring::detail {
 
-/// A unique index that two tenants can collide in.
-struct SharedIndex {
-    std::string name;
-    std::string table;
-    /// Gives each entry's tenant, and its value as an array of texts.
-    std::string entries;
-    /// For an array of such values, gives the tenant and value of each entry that equals one.
-    std::string equals;
-};
-
-/// Values are compared as the type that the index's operator takes, or if that stands for many, as
-/// the type under any domains.
+/// The unique indexes that two tenants can collide in: the name, the table or partition, the
+/// condition, an entry's values as texts, and the test that it equals `v.entry`. Values are
+/// compared as the type that the index's operator takes, or if that stands for many, as the type
+/// under any domains.
 inline constexpr const char* postgres_shared_indexes = R"(
 SELECT indexrelid::regclass, min(format('%s.%I', relnamespace::regnamespace, relname)),
     coalesce(min(pg_get_expr(indpred, indrelid)), 'true'), string_agg(value || '::text', ', ' ORDER BY place),
@@ -41,54 +32,38 @@ FROM part JOIN pg_index i ON indrelid = part.oid CROSS JOIN generate_series(1, i
         WHERE typtype NOT IN ('d', 'p') ORDER BY depth LIMIT 1) AS types,
     format('(%s)::%s', pg_get_indexdef(indexrelid, place, false), type) AS value
 WHERE indisunique AND NOT indisexclusion AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = indexrelid)
-GROUP BY 1 HAVING NOT bool_or(pg_get_indexdef(indexrelid, place, false) = $2 AND opcdefault AND collisdeterministic IS NOT FALSE)
+GROUP BY 1 HAVING NOT bool_or(pg_get_indexdef(indexrelid, place, false) = given.tenant AND opcdefault AND collisdeterministic IS NOT FALSE)
 ORDER BY 1)";
-
-[[nodiscard]] inline std::vector<SharedIndex> shared_indexes(PostgresConnection& connection,
-                                                             const Schema& schema,
-                                                             std::size_t place) {
-    const TableShape& table = schema.tables[place];
-    const PostgresResult found = connection.query(concat(postgres_parts, postgres_shared_indexes),
-                                                  {table.oid, table.tenant.name});
-    const std::string tenant = sql::Tenancy(schema, place, "t").scalar();
-    std::vector<SharedIndex> indexes;
-    indexes.reserve(found.size());
-    for (std::size_t i = 0; i < found.size(); ++i) {
-        const std::string rows = concat(" FROM ", found.text(i, 1), " t WHERE ", found.text(i, 2));
-        // With the OFFSET, the planner looks each value up, and does not read the table per batch.
-        indexes.push_back(
-            {found.text(i), found.text(i, 1),
-             concat("SELECT ", tenant, ", ARRAY[", found.text(i, 3), "]", rows),
-             concat("SELECT tenant, '(' || array_to_string(entry, ',', '') || ')' FROM (SELECT "
-                    "unnest($1::text[])::text[] OFFSET 0) AS v (entry), LATERAL (SELECT ",
-                    tenant, rows, " AND ", found.text(i, 4), " OFFSET 0) AS found (tenant)")});
-    }
-    return indexes;
-}
 
 /// Throws if two rows that would meet on the first of `servers` have one value in the index. Those
 /// are its own rows whose tenant is not `arriving`, and the others' rows whose tenant is.
-inline void refuse_clashes(const std::vector<PostgresConnection*>& servers,
-                           const SharedIndex& index,
-                           FunctionRef<bool(const std::string&)> arriving) {
+inline void refuse_clashes(const std::vector<PostgresConnection*>& servers, const Schema& schema,
+                           const TableRow& index, FunctionRef<bool(const std::string&)> arriving) {
+    const std::string tenant = sql::Tenancy(schema, index.table, "t").scalar();
+    const std::string from = concat(" FROM ", index[1], " t WHERE ", index[2]);
+    // With the OFFSET, the planner looks each value up, and does not read the table per batch.
+    const std::string equals = concat(
+        "SELECT tenant, '(' || array_to_string(entry, ',', '') || ')' FROM (SELECT "
+        "unnest($1::text[])::text[] OFFSET 0) AS v (entry), LATERAL (SELECT ",
+        tenant, from, " AND ", index[4], " OFFSET 0) AS found (tenant)");
     const auto moves = [&](const PostgresResult& rows, std::size_t row) {
         return !rows.is_null(row) && arriving(rows.text(row));
     };
     std::size_t clashes = 0;
     std::string example;
     for (std::size_t first = 0; first + 1 < servers.size(); ++first) {
-        if (servers[first]->query(concat("SELECT FROM ", index.table, " LIMIT 1")).size() == 0)
+        if (servers[first]->query(concat("SELECT FROM ", index[1], " LIMIT 1")).size() == 0)
             continue;
         sql::TextArray batch;
         const auto look_up = [&] {
-            const PostgresResult equal = servers[first]->query(index.equals, {batch.text()});
+            const PostgresResult equal = servers[first]->query(equals, {batch.text()});
             for (std::size_t i = 0; i < equal.size(); ++i) {
                 if (moves(equal, i) == (first != 0) && clashes++ == 0) example = equal.text(i, 1);
             }
             batch = {};
         };
         for (std::size_t later = first + 1; later < servers.size(); ++later) {
-            servers[later]->stream(index.entries);
+            servers[later]->stream(concat("SELECT ", tenant, ", ARRAY[", index[3], "]", from));
             while (const auto entry = servers[later]->next_row()) {
                 if (moves(*entry, 0)) batch.add(entry->text(0, 1));
                 if (batch.size() == 5000) look_up();
@@ -99,7 +74,7 @@ inline void refuse_clashes(const std::vector<PostgresConnection*>& servers,
     if (clashes > 0)
         fail(ErrorCode::key_clash, clashes,
              " rows would have the value of another tenant's row in the unique index ",
-             printable(index.name), ", such as ", quote(example),
+             printable(index[0]), ", such as ", quote(example),
              "; make the values unique across shards");
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "shardring/migration/parts/row_marks.hpp"
-#include "shardring/migration/postgres/statements.hpp"
-#include "shardring/store/postgres_connection.hpp"
+#include "shardring/migration/postgres/table_query.hpp"
 
 // Whether a foreign key would still hold after a move.
 namespace shardring::detail {
@@ -20,7 +20,9 @@ using ArrivalOf = FunctionRef<std::uint32_t(const std::string&)>;
                                                            PostgresConnection& connection,
                                                            const Schema& schema) {
     std::vector<std::string> found;
+    const std::set<std::string> filled = filled_tables(connection, schema);
     for (const TableShape& table : schema.tables) {
+        if (!filled.contains(table.name)) continue;
         for (const std::size_t owner : table.owners) {
             const ForeignKey& key = schema.foreign_keys[owner];
             const std::string columns = sql::joined(
@@ -71,22 +73,19 @@ inline void refuse_parted(PostgresConnection& source, const Schema& schema, cons
     }
     const std::string subject = concat("the foreign key ", key.name, " of ", key.child, " links ");
     if (ownerless > 0)
-        fail(ErrorCode::schema_mismatch,
-             printable(concat(subject, "rows without a tenant to ", ownerless,
-                              " tenants that would move; give those rows their tenant, in ",
-                              child.owners.empty()
-                                  ? child.tenant.name
-                                  : "a column that leads to it without passing this table again")));
+        refuse_schema(subject, "rows without a tenant to ", ownerless,
+                      " tenants that would move; give those rows their tenant, in ",
+                      child.owners.empty()
+                          ? child.tenant.name
+                          : "a column that leads to it without passing this table again");
     // Without a key that leads to the tenant, rows would stay behind.
     const bool may_go = std::ranges::none_of(
         child.owners, [&](std::size_t owner) { return &schema.foreign_keys[owner] == &key; });
     if (parted > 0)
-        fail(ErrorCode::schema_mismatch,
-             printable(concat(
-                 subject, parted, " pairs of tenants that would not move together: ", example,
-                 "; list them on the node that they are on, or ",
-                 may_go ? concat("run ALTER TABLE ", key.child, " DROP CONSTRAINT ", key.name)
-                        : "unlink them")));
+        refuse_schema(subject, parted, " pairs of tenants that would not move together: ", example,
+                      "; list them on the node that they are on, or ",
+                      may_go ? concat("run ALTER TABLE ", key.child, " DROP CONSTRAINT ", key.name)
+                             : "unlink them");
 }
 
 /// Throws if arriving rows refer to rows that no tenant owns, and that the target lacks or has
@@ -129,15 +128,14 @@ inline void refuse_missing_references(PostgresConnection& source, PostgresConnec
                       if (missing.rows++ == 0) missing.examples.push_back(row.key);
                   });
     if (missing.rows > 0)
-        fail(ErrorCode::schema_mismatch,
-             printable(concat("table ", key.parent, " lacks rows that arriving rows of ", key.child,
-                              " refer to, or has other values in them, such as ",
-                              quote(missing.examples.front()),
-                              "; make it the same on all shards (pg_dump --data-only --inserts "
-                              "--on-conflict-do-nothing --table ",
-                              key.parent,
-                              " adds what it lacks), or if its rows belong to tenants, give it a "
-                              "tenant column and list it")));
+        refuse_schema("table ", key.parent, " lacks rows that arriving rows of ", key.child,
+                      " refer to, or has other values in them, such as ",
+                      quote(missing.examples.front()),
+                      "; make it the same on all shards (pg_dump --data-only --inserts "
+                      "--on-conflict-do-nothing --table ",
+                      key.parent,
+                      " adds what it lacks), or if its rows belong to tenants, give it a "
+                      "tenant column and list it");
 }
 
 }  // namespace shardring::detail

@@ -91,6 +91,12 @@ struct Schema {
     std::vector<std::string> refusals{};
 };
 
+/// The parts hold the user's names, and so are made printable.
+template <class... Parts>
+[[noreturn]] void refuse_schema(const Parts&... parts) {
+    fail(ErrorCode::schema_mismatch, printable(concat(parts...)));
+}
+
 inline void check_same_schema(const std::string& node, const Schema& ours,
                               const std::string& other_node, const Schema& theirs) {
     const auto facts_of = [](const Schema& schema) {

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "shardring/migration/parts/findings.hpp"
-#include "shardring/migration/postgres/catalog.hpp"
 #include "shardring/migration/postgres/id_ranges.hpp"
 #include "shardring/migration/postgres/session.hpp"
+#include "shardring/migration/postgres/table_query.hpp"
 #include "shardring/util/parse.hpp"
 
 namespace shardring::detail {
@@ -48,7 +48,7 @@ public:
     [[nodiscard]] std::vector<std::string> overlaps() const {
         std::vector<std::string> found;
         for (const auto& entry : uses_) {
-            const std::vector<IdRange> ranges = read_ranges(entry.first);
+            const std::vector<IdRange> ranges = read(entry.first, {}).ranges;
             for (std::size_t i = 0; i < ranges.size(); ++i) {
                 for (std::size_t other = 0; other < i; ++other) {
                     const std::int64_t from = std::max(ranges[i].next, ranges[other].next);
@@ -71,33 +71,39 @@ private:
         std::int64_t limit = std::numeric_limits<std::int64_t>::max();
     };
 
+    /// One sequence on all servers.
+    struct State {
+        std::vector<IdRange> ranges;
+        /// By server, the value of `first_id`.
+        std::vector<std::string> firsts;
+        std::int64_t highest = 0;
+        std::int64_t limit = 0;
+    };
+
+    /// The block from the last value is the shard's by right.
+    static constexpr const char* first_id = R"(least(last_value::numeric
+        + CASE WHEN is_called THEN seqincrement ELSE 1 - seqincrement::numeric END, 9223372036854775807))";
+
     static std::int64_t number(const PostgresResult& result, int column = 0) {
         return parse_integer<std::int64_t>(result.text(0, column)).value_or(0);
     }
 
     void find_uses(const Server& server) {
-        const PostgresConnection::Transaction transaction(*server.connection,
-                                                          postgres_catalog_begin);
-        for (const TableShape& table : server.schema->tables) {
-            const PostgresResult found = server.connection->query(
-                R"(SELECT DISTINCT seqrelid::regclass, quote_ident(attname) FROM (
+        const std::map<std::string, int> bits{{"smallint", 15}, {"integer", 31}, {"bigint", 63}};
+        for (const TableRow& row : query_tables(*server.connection, *server.schema, R"(
+                SELECT seqrelid::regclass, quote_ident(attname) FROM (
                     SELECT objid AS sequence, refobjsubid AS number FROM pg_depend
-                        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = $1::oid AND deptype IN ('a', 'i')
-                    UNION SELECT refobjid, adnum FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
-                        WHERE adrelid = $1::oid AND refclassid = 'pg_class'::regclass) AS used
-                JOIN pg_sequence ON seqrelid = sequence JOIN pg_attribute ON attrelid = $1::oid AND attnum = number)",
-                {table.oid});
-            for (std::size_t i = 0; i < found.size(); ++i) {
-                Uses& uses = uses_[found.text(i)];
-                const Column& column =
-                    *std::ranges::find(table.columns, found.text(i, 1), &Column::name);
-                const std::map<std::string, int> bits{
-                    {"smallint", 15}, {"integer", 31}, {"bigint", 63}};
-                if (!bits.contains(column.base_type)) continue;
-                uses.columns.emplace(table.name, column.name);
-                uses.limit = std::min(uses.limit, std::numeric_limits<std::int64_t>::max() >>
-                                                      (63 - bits.at(column.base_type)));
-            }
+                        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = given.id AND deptype IN ('a', 'i')
+                    UNION SELECT unnest(ARRAY(SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
+                        AND refclassid = 'pg_class'::regclass)), adnum FROM pg_attrdef d WHERE adrelid = given.id) AS used
+                JOIN pg_sequence ON seqrelid = sequence JOIN pg_attribute ON attrelid = given.id AND attnum = number)")) {
+            const TableShape& table = server.schema->tables[row.table];
+            Uses& uses = uses_[row[0]];
+            const auto column = std::ranges::find(table.columns, row[1], &Column::name);
+            if (column == table.columns.end() || !bits.contains(column->base_type)) continue;
+            uses.columns.emplace(table.name, column->name);
+            uses.limit = std::min(uses.limit, std::numeric_limits<std::int64_t>::max() >>
+                                                  (63 - bits.at(column->base_type)));
         }
     }
 
@@ -120,73 +126,76 @@ private:
         findings.raise_any();
     }
 
-    static IdRange read_range(const Server& server, const std::string& sequence) {
-        const PostgresResult found = server.connection->query(
-            concat(
-                "SELECT least(last_value::numeric + CASE WHEN is_called THEN seqincrement ELSE 0 "
-                "END, seqmax), seqmax, seqincrement, seqcycle, "
-                "pg_has_role(relowner, 'USAGE'), relowner::regrole, quote_ident(current_user) "
-                "FROM ",
-                sequence,
-                ", pg_sequence JOIN pg_class c ON c.oid = seqrelid WHERE seqrelid = $1::regclass"),
-            {sequence});
-        if (number(found, 2) < 0 || number(found) < 0 || found.text(0, 3) == "t")
-            fail(ErrorCode::schema_mismatch,
-                 printable(concat("sequence ", sequence,
-                                  " cycles, falls or is below 0; run ALTER SEQUENCE ", sequence,
-                                  " NO CYCLE INCREMENT BY 1, and restart it above 0")));
-        if (found.text(0, 4) != "t")
-            fail(ErrorCode::schema_mismatch,
-                 printable(concat("this role does not own sequence ", sequence, "; run GRANT ",
-                                  found.text(0, 5), " TO ", found.text(0, 6))));
-        return IdRange::of_values(number(found), number(found, 1), number(found, 2));
-    }
-
-    [[nodiscard]] std::vector<IdRange> read_ranges(const std::string& sequence) const {
-        std::vector<IdRange> ranges;
-        for (const Server& server : servers_)
-            on_node(server.node, [&] { ranges.push_back(read_range(server, sequence)); });
-        return ranges;
-    }
-
-    /// Over the columns of one server. Nothing where no id meets the condition.
-    static std::optional<std::int64_t> extreme(const Server& server, const Uses& uses, bool lowest,
-                                               const std::string& condition) {
-        std::string each = "NULL::bigint";
+    /// Over the columns of one server. NULL where no id meets the condition.
+    static std::string extreme(const Uses& uses, bool lowest, const std::string& condition) {
+        std::string each = lowest ? "least(NULL::bigint" : "greatest(NULL::bigint";
         for (const auto& [table, column] : uses.columns)
             each += concat(", (SELECT ", lowest ? "min(" : "max(", column, ") FROM ", table,
                            " WHERE ", column, condition, ")");
-        const PostgresResult found = server.connection->query(
-            concat(lowest ? "SELECT least(" : "SELECT greatest(", each, ")"));
-        return found.is_null(0) ? std::nullopt : std::optional(number(found));
+        return each + ")";
+    }
+
+    [[nodiscard]] State read(const std::string& sequence, const Uses& uses) const {
+        const std::string statement = concat(
+            R"(SELECT least(last_value::numeric + CASE WHEN is_called THEN seqincrement ELSE 0 END, seqmax), seqmax,
+                seqincrement, seqcycle, pg_has_role(relowner, 'USAGE'), relowner::regrole, quote_ident(current_user),
+                9223372036854775807 >> (64 - 8 * (SELECT typlen FROM pg_type WHERE oid = seqtypid)), )",
+            first_id, ", ", extreme(uses, false, " > 0"), " FROM ", sequence,
+            ", pg_sequence JOIN pg_class c ON c.oid = seqrelid WHERE seqrelid = $1::regclass");
+        State state{{}, {}, 0, uses.limit};
+        for (const Server& server : servers_) {
+            on_node(server.node, [&] {
+                const PostgresResult found = server.connection->query(statement, {sequence});
+                if (number(found, 2) < 0 || number(found) < 0 || found.text(0, 3) == "t")
+                    refuse_schema("sequence ", sequence,
+                                  " cycles, falls or is below 0; run ALTER SEQUENCE ", sequence,
+                                  " NO CYCLE INCREMENT BY 1, and restart it above 0");
+                if (found.text(0, 4) != "t")
+                    refuse_schema("this role does not own sequence ", sequence, "; run GRANT ",
+                                  found.text(0, 5), " TO ", found.text(0, 6));
+                state.ranges.push_back(
+                    IdRange::of_values(number(found), number(found, 1), number(found, 2)));
+                state.firsts.push_back(found.text(0, 8));
+                state.highest =
+                    std::max({state.highest, state.ranges.back().next, number(found, 9)});
+                state.limit = std::min(state.limit, number(found, 7));
+            });
+        }
+        return state;
+    }
+
+    /// Asks one server for its lowest id from each server's first on.
+    void find_taken(const std::string& sequence, const Uses& uses, std::size_t asked,
+                    State& state) const {
+        // Its own new ids are its by right, and its sequence is ahead of any snapshot.
+        std::vector<std::string> firsts = state.firsts;
+        firsts[asked] = concat("(SELECT ", first_id, "::bigint FROM ", sequence,
+                               ", pg_sequence WHERE seqrelid = $1::regclass)");
+        const auto lowest = [&](const std::string& first) {
+            return extreme(uses, true, " >= " + first);
+        };
+        const PostgresResult found =
+            servers_[asked].connection->query("SELECT " + sql::joined(firsts, lowest), {sequence});
+        int column = 0;
+        for (IdRange& range : state.ranges) {
+            const auto taken = parse_integer<std::int64_t>(found.text(0, column++));
+            if (taken) range.first_taken = std::min(*taken, range.first_taken.value_or(*taken));
+        }
     }
 
     void separate_one(const std::string& sequence, const Uses& uses, bool apply,
                       std::vector<std::string>& notes) {
-        std::vector<IdRange> ranges = read_ranges(sequence);
-        std::int64_t highest = std::ranges::max(ranges, {}, &IdRange::next).next;
-        std::int64_t limit = uses.limit;
-        for (const Server& server : servers_) {
-            on_node(server.node, [&] {
-                highest = std::max(highest, extreme(server, uses, false, " > 0").value_or(0));
-                limit = std::min(
-                    limit, number(server.connection->query(
-                               "SELECT 9223372036854775807 >> (64 - 8 * typlen) FROM pg_sequence "
-                               "JOIN pg_type t ON t.oid = seqtypid WHERE seqrelid = $1::regclass",
-                               {sequence})));
-            });
-        }
-        for (std::size_t i = 0; i < ranges.size(); ++i)
-            find_first_taken(sequence, uses, i, ranges[i]);
-        const std::vector<IdRange> planned = separate(ranges, highest, limit);
+        State state = read(sequence, uses);
+        for (std::size_t i = 0; i < servers_.size() && !uses.columns.empty(); ++i)
+            on_node(servers_[i].node, [&] { find_taken(sequence, uses, i, state); });
+        const std::vector<IdRange>& ranges = state.ranges;
+        const std::vector<IdRange> planned = separate(ranges, state.highest, state.limit);
         if (planned.empty())
-            fail(ErrorCode::limit_exceeded,
-                 printable(
-                     concat("sequence ", sequence,
-                            " has too few ids left to share among the shards; run ALTER SEQUENCE ",
-                            sequence,
-                            " AS bigint NO MAXVALUE, and ALTER TABLE ... ALTER ... TYPE bigint for "
-                            "its columns")));
+            fail(ErrorCode::limit_exceeded, "sequence ", printable(sequence),
+                 " has too few ids left to share among the shards; run ALTER SEQUENCE ",
+                 printable(sequence),
+                 " AS bigint NO MAXVALUE, and ALTER TABLE ... ALTER ... TYPE bigint for its "
+                 "columns");
         // Ranges shrink first, so that at no moment two shards share a new one.
         const std::size_t known = notes.size();
         for (const bool restarting : {false, true}) {
@@ -209,25 +218,6 @@ private:
         if (notes.size() == known)
             notes.push_back(concat("sequence ", printable(sequence),
                                    " stays as it is: the shards have their own ids already"));
-    }
-
-    void find_first_taken(const std::string& sequence, const Uses& uses, std::size_t own,
-                          IdRange& range) const {
-        // The block from the last value is the shard's by right. So are its own new ids, and its
-        // sequence is ahead of any snapshot.
-        const std::string first = concat(
-            "(SELECT least(last_value::numeric + CASE WHEN is_called THEN ", range.step, " ELSE ",
-            1 - range.step, " END, 9223372036854775807)::bigint FROM ", sequence, ")");
-        std::string now;
-        on_node(servers_[own].node,
-                [&] { now = servers_[own].connection->query("SELECT " + first).text(); });
-        for (std::size_t i = 0; i < servers_.size(); ++i) {
-            on_node(servers_[i].node, [&] {
-                if (const auto taken =
-                        extreme(servers_[i], uses, true, " >= " + (i == own ? first : now)))
-                    range.first_taken = std::min(*taken, range.first_taken.value_or(*taken));
-            });
-        }
     }
 
     std::vector<Server> servers_;

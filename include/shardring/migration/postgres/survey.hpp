@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 
-#include "shardring/migration/postgres/statements.hpp"
+#include "shardring/migration/postgres/table_query.hpp"
 #include "shardring/migration/storage_extras.hpp"
-#include "shardring/store/postgres_connection.hpp"
 
 // Reads of a whole database, before and after a move.
 namespace shardring::detail {
@@ -47,8 +47,10 @@ inline void scan_unmanaged(PostgresConnection& connection, const std::string& no
             visitor.visit(place + ", which this role may not read", node);
         }
     };
+    const std::set<std::string> filled = filled_tables(connection, schema);
     for (std::size_t i = 0; i < schema.tables.size(); ++i) {
         const TableShape& table = schema.tables[i];
+        if (!filled.contains(table.name)) continue;
         const sql::Tenancy way(schema, i, "t");
         read(concat("table ", table.name, ", without a tenant"),
              concat("SELECT sha256(textsend(", sql::value_of(table), ")) FROM ", table.name, " t",

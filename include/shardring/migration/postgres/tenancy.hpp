@@ -16,7 +16,7 @@ template <class Item, std::invocable<const Item&> Show>
                                  const char* separator = ", ") {
     std::string text;
     for (const Item& item : items) {
-        if (const std::string shown = show(item); !shown.empty())
+        if (const std::string& shown = show(item); !shown.empty())
             text += (text.empty() ? "" : separator) + shown;
     }
     return text;
@@ -82,5 +82,12 @@ private:
     /// Each a tenant column and its type.
     std::vector<std::pair<std::string, std::string>> ends_;
 };
+
+/// Of the record `t`, for each table.
+[[nodiscard]] inline std::vector<Tenancy> tenancies(const Schema& schema) {
+    std::vector<Tenancy> all;
+    for (std::size_t i = 0; i < schema.tables.size(); ++i) all.emplace_back(schema, i, "t");
+    return all;
+}
 
 }  // namespace shardring::detail::sql

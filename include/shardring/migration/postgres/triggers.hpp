@@ -1,29 +1,43 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "shardring/core/xxhash.hpp"
 #include "shardring/migration/postgres/guard.hpp"
-#include "shardring/migration/postgres/refusals.hpp"
-#include "shardring/migration/postgres/session.hpp"
+#include "shardring/migration/postgres/table_query.hpp"
 #include "shardring/util/bits.hpp"
 
 namespace shardring::detail {
 
+/// Each part that takes triggers, with each that it has. One counts if it fires in the replica role
+/// too, which those of earlier versions do not, and is the same in all partitions below.
+inline constexpr const char* postgres_sound_triggers = R"(
+SELECT name, tgname, tgfoid::regproc FROM part LEFT JOIN pg_trigger t ON tgrelid = part.oid AND tgenabled = 'A'
+    AND (relkind = 'r' OR NOT EXISTS (SELECT FROM pg_partition_tree(part.oid) JOIN pg_trigger below ON below.tgrelid = relid
+        WHERE below.tgname = t.tgname AND (below.tgenabled <> 'A' OR below.tgfoid <> t.tgfoid)))
+WHERE relkind IN ('r', 'p'))";
+
 /// The triggers that note a table's writes, and refuse those that bypass the guard.
 class PostgresTriggers {
 public:
-    PostgresTriggers(PostgresConnection& connection, const Schema& schema, std::size_t table)
+    /// The table's rows of `postgres_sound_triggers`.
+    using Sound = std::set<std::vector<std::string>>;
+
+    PostgresTriggers(PostgresConnection& connection, const Schema& schema,
+                     const std::vector<sql::Tenancy>& ways, std::size_t table)
         : connection_(connection),
           schema_(schema),
+          ways_(ways),
           place_(table),
           table_(schema.tables[table]),
           function_(concat("shardring.note_", to_hex(view_of(big_endian(Xxh3{}(table_.name)))))) {}
 
     /// Adds only those that are missing, since that must wait for the table's open transactions.
-    void install() {
+    /// The function is always replaced, so that sessions drop plans for a column's earlier type.
+    void install(const Sound& sound) {
         std::string settings;
         for (const std::string_view setting : sql::text_settings)
             settings += concat(" SET ", setting);
@@ -31,30 +45,18 @@ public:
                                  "() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET "
                                  "search_path = pg_catalog, pg_temp",
                                  settings, " AS ", connection_.literal(noting())));
-        const std::string statements = missing();
+        const std::string statements = missing(sound);
         if (!statements.empty()) run_between_transactions(connection_, statements);
     }
 
-    /// Whether the table has the trigger that `install` would give it now.
-    [[nodiscard]] bool fit() {
-        return connection_
-                   .query(R"(SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
-            WHERE tgrelid = $1::oid AND tgname = 'shardring_note' AND tgenabled = 'A' AND prosrc = $2)",
-                          {table_.oid, noting()})
-                   .size() > 0;
-    }
+    [[nodiscard]] bool has_body(const std::string& body) const { return body == noting(); }
 
 private:
-    /// They fire in the replica role too. Those of earlier versions do not, and so are replaced.
-    [[nodiscard]] std::string missing() {
+    [[nodiscard]] std::string missing(Sound sound) const {
         std::string statements;
         const auto add = [&](const std::string& table, const char* name, const char* when,
                              const std::string& rest, const std::string& function) {
-            const PostgresResult found = connection_.query(
-                R"(SELECT bool_and(tgenabled = 'A' AND tgfoid = to_regproc($3)) AND bool_or(tgrelid = $1::regclass) FROM pg_trigger
-                WHERE tgname = $2 AND tgrelid = ANY ($1::regclass::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree($1::regclass))))",
-                {table, name, function});
-            if (found.text() != "t")
+            if (sound.insert({table, name, function}).second)
                 statements += concat("CREATE OR REPLACE TRIGGER ", name, " ", when, " ON ", table,
                                      rest, " EXECUTE FUNCTION ", function, "(); ALTER TABLE ",
                                      table, " ENABLE ALWAYS TRIGGER ", name, "; ");
@@ -80,11 +82,8 @@ private:
         add(table_.name, "shardring_cascade", "AFTER DELETE", cascaded, "shardring.refuse_cascade");
         add(table_.name, "shardring_cascade_update", "AFTER UPDATE", cascaded,
             "shardring.refuse_cascade");
-        const PostgresResult parts = connection_.query(
-            concat(postgres_parts, "SELECT name FROM part WHERE relkind IN ('r', 'p')"),
-            {table_.oid});
-        for (std::size_t i = 0; i < parts.size(); ++i)
-            add(parts.text(i), "shardring_truncate", "BEFORE TRUNCATE",
+        for (const std::vector<std::string>& row : Sound(sound))
+            add(row[0], "shardring_truncate", "BEFORE TRUNCATE",
                 concat(" WHEN (", role, " IS DISTINCT FROM 'migrator')"),
                 "shardring.refuse_unguarded");
         return statements;
@@ -101,7 +100,7 @@ private:
         std::string text;
         for (std::size_t other = 0; other < schema_.tables.size(); ++other) {
             const TableShape& follower = schema_.tables[other];
-            const sql::Tenancy way(schema_, other, "t");
+            const sql::Tenancy& way = ways_[other];
             for (const auto& ancestor : way.ancestors) {
                 if (ancestor.first != place_) continue;
                 const auto same = [&](const Column& column) {
@@ -171,22 +170,33 @@ private:
 
     PostgresConnection& connection_;
     const Schema& schema_;
+    const std::vector<sql::Tenancy>& ways_;
     std::size_t place_;
     const TableShape& table_;
     std::string function_;
 };
 
+/// Each table has a transaction of its own, since one that held two could deadlock with a writer.
 inline void fit_guard(PostgresConnection& connection, const Schema& schema) {
     install_guard(connection);
+    std::vector<PostgresTriggers::Sound> sound(schema.tables.size());
+    for (const TableRow& row : query_tables(connection, schema, postgres_sound_triggers))
+        sound[row.table].insert(row.fields);
+    const std::vector<sql::Tenancy> ways = sql::tenancies(schema);
     for (std::size_t table = 0; table < schema.tables.size(); ++table)
-        PostgresTriggers(connection, schema, table).install();
+        PostgresTriggers(connection, schema, ways, table).install(sound[table]);
 }
 
+/// Whether each table notes its writes as `fit_guard` would have it now.
 [[nodiscard]] inline bool guard_fits(PostgresConnection& connection, const Schema& schema) {
-    for (std::size_t table = 0; table < schema.tables.size(); ++table) {
-        if (!PostgresTriggers(connection, schema, table).fit()) return false;
+    const std::vector<sql::Tenancy> ways = sql::tenancies(schema);
+    std::size_t fitting = 0;
+    for (const TableRow& row : query_tables(
+             connection, schema, R"(SELECT prosrc FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+            WHERE tgrelid = given.id AND tgname = 'shardring_note' AND tgenabled = 'A')")) {
+        if (PostgresTriggers(connection, schema, ways, row.table).has_body(row[0])) ++fitting;
     }
-    return true;
+    return fitting == schema.tables.size();
 }
 
 }  // namespace shardring::detail
