@@ -213,6 +213,9 @@ int main(int argc, char** argv) try {
                       << std::flush;
         }
     }
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    std::cout << "\nThis process took at most " << usage.ru_maxrss / 1024 << " MiB.\n";
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

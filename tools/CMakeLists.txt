@@ -2,7 +2,7 @@ set(schemes compare/schemes.cpp)
 set(keys compare/compare.cpp keys/csv_rows.cpp keys/key_reader.cpp keys/line_reader.cpp keys/table_reader.cpp)
 set(plumbing main.cpp charts/bar_chart.cpp compare/output.cpp compare/vnodes.cpp keys/records.cpp)
 set(maps balance.cpp balancing.cpp cluster_file.cpp commands.cpp diff.cpp edit.cpp history.cpp input.cpp locate.cpp
-  lose.cpp map.cpp shares.cpp show.cpp charts/line_chart.cpp charts/load_chart.cpp charts/ring_chart.cpp
+  lose.cpp map.cpp shares.cpp show.cpp status.cpp charts/line_chart.cpp charts/load_chart.cpp charts/ring_chart.cpp
   replay/model.cpp replay/output.cpp replay/replay.cpp
   foreign/cassandra.cpp foreign/foreign.cpp foreign/kafka.cpp foreign/nginx.cpp foreign/nginx_syntax.cpp
   foreign/twemproxy.cpp)

@@ -15,6 +15,7 @@
 #include "keys/key_reader.hpp"
 #include "report.hpp"
 #include "shard_balance.hpp"
+#include "status.hpp"
 
 namespace tool {
 namespace {
@@ -31,45 +32,20 @@ void stop_gently_on_signals() {
     for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-class ProgressBar {
-public:
-    void operator()(const MigrationProgress& progress) {
-        const auto now = std::chrono::steady_clock::now();
-        if (progress.rows_copied == 0) began_ = now;
-        if (now - shown_ < std::chrono::milliseconds(200)) return;
-        shown_ = now;
-        const double done = std::min(
-            1.0, static_cast<double>(progress.rows_copied) /
-                     static_cast<double>(std::max<std::uint64_t>(progress.rows_to_copy, 1)));
-        const auto filled = static_cast<std::size_t>(20 * done);
-        std::string left =
-            progress.rows_to_copy == 0
-                ? "counting"
-                : (progress.checkpoint.stage == Stage::cleaning ? "cleaning" : "verifying");
-        if (progress.rows_to_copy > 0 && done < 1)
-            left = done == 0 ? "starting"
-                             : text::fixed(std::chrono::duration<double>(now - began_).count() *
-                                               (1 - done) / done,
-                                           0) +
-                                   " s left to copy";
-        show_progress(concat("[", std::string(filled, '#'), std::string(20 - filled, '.'), "] ",
-                             progress.rows_copied, " rows, ",
-                             text::fixed(static_cast<double>(progress.bytes_copied) / (1 << 20), 1),
-                             " MiB, ", left));
-    }
-
-private:
-    std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-    std::chrono::steady_clock::time_point shown_{};
-};
+/// With what holds the step up, if something has failed since it last got further.
+void show_step(const MigrationProgress& progress) {
+    const MigrationActivity& now = progress.activity;
+    const bool is_held_up = now.failed_at >= now.advanced_at;
+    show_progress(step_text(now) + (is_held_up ? "; " + text::printable(now.failure) : ""));
+}
 
 MigratorOptions migrator_options(const Arguments& given) {
-    const char* user =
-        std::getenv("USER");  // NOLINT(concurrency-mt-unsafe): the tool has one thread
+    const char* user = std::getenv("USER");  // NOLINT(concurrency-mt-unsafe): nothing sets it
     MigratorOptions options{.name = user != nullptr ? user : "shardring",
                             .slices = given.slices,
+                            .batch_rows = given.batch_rows,
                             .bytes_per_second = given.rate,
-                            .on_progress = ProgressBar(),
+                            .on_progress = show_step,
                             .clear_leftovers = given.clear_leftovers,
                             .count_rows = true,
                             .accept_unsaved = given.accept_unsaved,
@@ -77,7 +53,6 @@ MigratorOptions migrator_options(const Arguments& given) {
                             .max_row_bytes = given.max_row_bytes,
                             .accept_one_way = given.accept_one_way,
                             .accept_false_deletes = given.accept_false_deletes};
-    if (given.batch_rows != 0) options.batch_rows = given.batch_rows;
     if (given.max_freeze != 0) options.max_freeze = std::chrono::milliseconds(given.max_freeze);
     if (given.transfers_at_once != 0) options.transfers_at_once = given.transfers_at_once;
     return options;
@@ -122,6 +97,8 @@ public:
         : file_(file), shards_(shards), given_(given), store_(open_store(file.store, may_create)) {}
 
     void run(const std::string& name) {
+        if (name == "status")
+            return print_status(given_, migrator_.unfit_nodes(std::chrono::seconds(2)));
         if (name == "init") return init();
         if (name == "restore") return restore();
         if (name == "verify") return verify();
@@ -358,6 +335,7 @@ void cluster_command([[maybe_unused]] const std::string& name, const Arguments& 
         return run(PostgresShards<DynamicKey>(file.shards, tables, file.tenants, file.timeout));
     }
 #endif
+    if (name == "status") return print_status(given, {});
     fail(ErrorCode::unsupported, "this shardring was built without ",
          file.is_redis ? "hiredis" : "libpq", "; install it, and build again");
 }

@@ -10,7 +10,7 @@
 namespace tool {
 namespace {
 
-// NOLINTBEGIN(concurrency-mt-unsafe): the tool has one thread
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment
 [[noreturn]] void hand_over(const char* program, const std::string& name, const Arguments& given) {
     if (const char* run = std::getenv("SHARDRING_RUN")) {
         setenv("SHARDRING_PROGRAM", program, 1);

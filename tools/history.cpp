@@ -1,6 +1,7 @@
 #include <array>
 #include <ctime>
-#include <shardring/migration/journal.hpp>
+#include <shardring/migration/layout_codec.hpp>
+#include <shardring/store/shared_map.hpp>
 
 #include "commands.hpp"
 
@@ -19,12 +20,6 @@ std::string utc(WallTime time) {
             std::strftime(digits.data(), digits.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
 }
 
-Json list_of(const Strings& ids) {
-    Json list = Json::array();
-    for (const std::string& id : ids) list.push_back(json_text(id));
-    return list;
-}
-
 }  // namespace
 
 void history_command(const Arguments& given) {
@@ -40,52 +35,6 @@ void history_command(const Arguments& given) {
         append_field(lines, revision.author);
         append_field(lines += '\t', revision.reason);
         lines += '\n';
-    }
-    print_result(given.json, json, lines);
-}
-
-void status_command(const Arguments& given) {
-    const SharedMap<Layout> shared(open_store(given.subject));
-    const MigrationStatus status = migration_status(shared);
-    const MigrationJournal& journal = status.journal;
-    const auto idle =
-        std::chrono::duration_cast<std::chrono::seconds>(shared.clock().wall() - status.last_step)
-            .count();
-    const bool cleaning = status.checkpoint.stage == Stage::cleaning;
-    Json json{
-        {"version", status.version}, {"running", status.running}, {"lost", list_of(status.lost)}};
-    std::string lines = concat("version ", status.version, ": no migration is running\n");
-    if (status.running) {
-        json.update(
-            {{"aborting", status.checkpoint.aborting},
-             {"transfers", status.transfers},
-             {"done", status.checkpoint.done},
-             {"stage", cleaning ? "cleaning" : "copying"},
-             {"in_hand", journal.first_claimed == 0
-                             ? Json()
-                             : Json{journal.first_claimed, journal.last_claimed}},
-             {"rows", journal.rows},
-             {"total_rows", journal.total_rows},
-             {"bytes", journal.bytes},
-             {"trusted", list_of(journal.trusted)},
-             {"forgetful", list_of(journal.forgetful)},
-             {"seconds_since_last_step", status.last_step == WallTime() ? Json() : Json(idle)}});
-        lines = concat(
-            "version ", status.version, ": ", status.checkpoint.aborting ? "aborting" : "migrating",
-            ", ", status.checkpoint.done, " of ", status.transfers, " transfers cut over\n",
-            "copied: ", journal.rows,
-            journal.total_rows != 0 ? concat(" of about ", journal.total_rows) : "", " rows, ",
-            journal.bytes, " bytes\n", "in hand: ",
-            journal.first_claimed == 0
-                ? "nothing"
-                : concat(cleaning ? "cleaning" : "copying", " transfers ", journal.first_claimed,
-                         " to ", journal.last_claimed),
-            "\n", "last step: ",
-            status.last_step == WallTime() ? "none is recorded" : concat(idle, " s ago"), "\n");
-    }
-    for (const char* kind : {"lost", "trusted", "forgetful"}) {
-        if (json.contains(kind) && !json[kind].empty())
-            lines += concat(kind, ": ", json_line(json[kind]));
     }
     print_result(given.json, json, lines);
 }

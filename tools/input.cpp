@@ -27,6 +27,7 @@ std::string read_whole(const std::string& path, bool is_json) {
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
         path == "-" ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
     std::FILE* file = path == "-" ? stdin : opened.get();
+    if (file != nullptr && isatty(fileno(file)) != 0) ProgressLine::get().stand_still();
     std::string text;
     std::string block(std::size_t{1} << 16, '\0');
     while (file != nullptr && std::ferror(file) == 0) {

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <shardring/core/limits.hpp>
 #include <shardring/core/version.hpp>
 #include <shardring/migration/redis/guard_script.hpp>
@@ -303,8 +304,13 @@ private:
                             "cluster.json --last 10", map_command),
                     "STORE", store),
               "--last", given_.count, "How many versions (default: 1000)", 1'000'000'000);
-        about(command("status", "How far a migration has come", "redis://127.0.0.1:6379#layout",
-                      map_command),
+        about(command("status", "How far a migration has come", "cluster.json",
+                      [](const std::string& name, const Arguments& given) {
+                          // A cluster file also tells where the shards are.
+                          std::filesystem::is_regular_file(given.subject)
+                              ? cluster_command(name, given)
+                              : map_command(name, given);
+                      }),
               "STORE", store);
         count(about(command("prune", "Delete a store's old versions", "cluster.json --keep 1000",
                             map_command),
@@ -328,8 +334,8 @@ private:
               std::uint64_t{1} << 40);
         count(app, "--max-freeze", given_.max_freeze,
               "Give a freeze up after so many milliseconds (default: 5000)", 3'600'000);
-        count(app, "--batch-rows", given_.batch_rows, "Rows to copy at a time (default: 1000)",
-              limits::slots);
+        count(app, "--batch-rows", given_.batch_rows,
+              "Rows to copy at a time (default: 1000, and 20000 on PostgreSQL)", limits::slots);
         count(app, "--transfers-at-once", given_.transfers_at_once,
               "Fewer take less memory (default: 256)", limits::slots);
         app.add_flag("--clear-leftovers", given_.clear_leftovers,
@@ -425,7 +431,9 @@ private:
 
 int main(int argc, char** argv) {
     try {
+        tool::ProgressLine::get().keep_moving();
         tool::CommandLine().run(argc, argv);
+        tool::show_progress("");
         if (std::cout.flush()) return 0;
         std::cerr << "shardring: cannot write to standard output\n";
     } catch (const shardring::Error& error) {
@@ -435,6 +443,7 @@ int main(int argc, char** argv) {
                           ? " (give it to resume or abort as --numbering)\n"
                           : "\n");
     } catch (const std::exception& error) {
+        tool::show_progress("");
         std::cerr << "shardring: " << shardring::text::printable(error.what()) << '\n';
     }
     return 1;

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "progress_line.hpp"
+
 // What the tool prints, and how it fails.
 namespace tool {
 
@@ -37,9 +39,12 @@ auto at(const std::string& place, const Work& work) {
     }
 }
 
-/// One line that rewrites itself, on a terminal only. An empty text clears it.
-inline void show_progress(const std::string& line) {
-    if (isatty(STDERR_FILENO) != 0) std::cerr << "\r\x1b[K" << line << std::flush;
+/// An empty text clears it.
+inline void show_progress(const std::string& line) { ProgressLine::get().show(line); }
+
+/// For what is no result and no error.
+inline void remark(const std::string& words) {
+    ProgressLine::get().make_way([&] { std::cerr << "shardring: " << words << '\n'; });
 }
 
 /// Appends a key or an id as one field of a line. A backslash is doubled, and control characters
@@ -77,8 +82,9 @@ inline std::string json_line(const Json& json, int indent = -1) {
 }
 
 inline void print(std::string_view output) {
-    if (!std::cout.write(output.data(), static_cast<std::streamsize>(output.size())))
-        fail(ErrorCode::io_failure, "cannot write to standard output");
+    ProgressLine::get().make_way(
+        [&] { std::cout.write(output.data(), static_cast<std::streamsize>(output.size())); });
+    if (!std::cout) fail(ErrorCode::io_failure, "cannot write to standard output");
 }
 
 /// A command's result, in the form that was asked for.

@@ -36,13 +36,17 @@ struct MortalShards : PostgresShards<Tenant> {
     void step() {
         if (steps_to_live-- == 0) std::raise(SIGKILL);
     }
-    void set_gate(const std::string& node, std::uint64_t epoch, const Gate& gate) {
+    void set_gate(const ShardCall& call, const Gate& gate) override {
         step();
-        PostgresShards::set_gate(node, epoch, gate);
+        PostgresShards::set_gate(call, gate);
         step();
     }
-    void write(const std::string& node, std::uint64_t epoch, std::span<const Row> rows) {
-        PostgresShards::write(node, epoch, rows);
+    void insert(const ShardCall& call, std::span<const Row> rows) override {
+        PostgresShards::insert(call, rows);
+        step();
+    }
+    void erase(const ShardCall& call, std::span<const Row> rows) override {
+        PostgresShards::erase(call, rows);
         step();
     }
 

@@ -61,12 +61,16 @@ struct Cluster {
 
     /// Runs the migration until `stop` says so, as if its process were killed then.
     template <class Stop>
-    void resume_until(Stop stop) {
+    void resume_until(Stop stop, std::size_t transfers_at_once = 256) {
         const auto watch = [&stop](const MigrationProgress& progress) {
             if (stop(progress)) throw Error(ErrorCode::io_failure, "killed");
         };
-        if (!detail::attempt(ErrorCode::io_failure,
-                             [&] { migrator({.batch_rows = 50, .on_progress = watch}).resume(); }))
+        if (!detail::attempt(ErrorCode::io_failure, [&] {
+                migrator({.batch_rows = 50,
+                          .on_progress = watch,
+                          .transfers_at_once = transfers_at_once})
+                    .resume();
+            }))
             throw std::logic_error("the migration ended first");
     }
 

@@ -16,9 +16,9 @@ struct Cost {
     std::string misplaced;
 };
 
-template <class Shards, class D>
+template <class D>
 Cost cost_of(const D& before, const D& after, std::size_t copies, std::size_t rows) {
-    Cluster<D, Shards> cluster(before, {copies}, rows);
+    Cluster<D> cluster(before, {copies}, rows);
     const auto stored = static_cast<double>(cluster.stored());
     cluster.migrator({}).migrate([&](D& map) { map = after; }, "measure");
     return {static_cast<double>(cluster.shards.rows_read) / stored, cluster.shards.rows_read_frozen,
@@ -37,23 +37,18 @@ inline std::vector<CostCase> cost_cases() {
     using Any = AnyDistributor<std::string, std::string>;
     const auto ring = [](std::size_t nodes) { return Map(numbered("db", nodes)); };
     std::vector<CostCase> cases;
-    const auto add = [&]<class Shards, class D>(Shards* /*type*/, std::string name, D before,
-                                                D after) {
+    const auto add = [&]<class D>(std::string name, D before, D after) {
         cases.push_back({std::move(name), [=](std::size_t copies, std::size_t rows) {
-                             return cost_of<Shards>(before, after, copies, rows);
+                             return cost_of(before, after, copies, rows);
                          }});
     };
-    MemoryShards* plain = nullptr;
-    KeyedShards* keyed = nullptr;
     for (const std::size_t nodes : {3U, 30U}) {
-        add(plain, concat("join a ring of ", nodes), ring(nodes), ring(nodes + 1));
-        add(plain, concat("leave a ring of ", nodes), ring(nodes), ring(nodes - 1));
+        add(concat("join a ring of ", nodes), ring(nodes), ring(nodes + 1));
+        add(concat("leave a ring of ", nodes + 1), ring(nodes + 1), ring(nodes));
     }
-    add(plain, "join a directory over a ring of 30", Listed(ring(30)), Listed(ring(31)));
-    add(keyed, "double 8 nodes, routing keys", ring(8), ring(16));
-    add(keyed, "join a ring of 30, routing keys", ring(30), ring(31));
-    add(keyed, "modulo to ring on 8, routing keys", Any(Modulo<std::string>(numbered("db", 8))),
-        Any(ring(8)));
+    add("join a directory over a ring of 30", Listed(ring(30)), Listed(ring(31)));
+    add("double 8 nodes", ring(8), ring(16));
+    add("modulo to ring on 8", Any(Modulo<std::string>(numbered("db", 8))), Any(ring(8)));
     cases.back().replicates = false;
     return cases;
 }

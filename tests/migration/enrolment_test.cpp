@@ -38,9 +38,8 @@ TEST_CASE("a shard serves only once it is enrolled", "[enrolment]") {
     CHECK_FAILS(stale_map, "wiped", write());
 }
 
-TEMPLATE_TEST_CASE("nothing but the operator's word lets a wiped shard serve", "[enrolment]",
-                   MemoryShards, KeyedShards) {
-    Cluster<Map, TestType> cluster(Map{"a", "b", "d"}, {2});
+TEST_CASE("nothing but the operator's word lets a wiped shard serve", "[enrolment]") {
+    Cluster<Map> cluster(Map{"a", "b", "d"}, {2});
     SECTION("that was enrolled by name") {}
     SECTION("that a migration enrolled") {
         cluster.migrator().migrate([](Map& map) { map.remove("a"); }, "out");

@@ -121,7 +121,9 @@ TEST_CASE("a source that is wiped is noticed, and its copy is kept", "[incidents
     SECTION("during a run") {
         CHECK_FAILS(shard_forgot, "\"a\"", cluster.migrator({.on_progress = wipe}).resume());
     }
-    const std::size_t copied = cluster.shards.shards["d"].rows.size();
+    const auto copied = static_cast<std::size_t>(
+        std::ranges::count_if(cluster.shards.shards["d"].rows,
+                              [](const auto& row) { return three().locate(row.first) == "a"; }));
     CHECK(copied > 0);
     CHECK_FAILS(shard_forgot, "\"a\"", cluster.migrator().resume());
     CHECK_FAILS(shard_forgot, "\"a\"", cluster.migrator().abort());
@@ -191,7 +193,7 @@ TEST_CASE("giving up a last copy is explicit, and no rows go to a lost node", "[
     Cluster<Map> cluster(three());
     cluster.migrator().begin(add_d, "grow");
     cluster.resume_until(
-        [](const MigrationProgress& progress) { return progress.checkpoint.done == 1; });
+        [](const MigrationProgress& progress) { return progress.checkpoint.done == 1; }, 1);
     cluster.shards.shards["d"].dead = true;
     CHECK_FAILS(node_lost, "last copy", cluster.migrator().mark_lost("d"));
     cluster.migrator().mark_lost("d", DataLoss::accept);
@@ -214,7 +216,7 @@ TEST_CASE("giving up a last copy is explicit, and no rows go to a lost node", "[
 }
 
 TEST_CASE("a tenant that signs up while the shards are read is not misplaced", "[incidents]") {
-    Cluster<Listed, KeyedShards> cluster(Listed(three()), {}, 20);
+    Cluster<Listed> cluster(Listed(three()), {}, 20);
     const std::string key = key_moving_from("a", "new:");
     bool signed_up = false;
     cluster.shards.on_call = [&] {
@@ -226,8 +228,26 @@ TEST_CASE("a tenant that signs up while the shards are read is not misplaced", "
     CHECK(signed_up);
 }
 
+TEST_CASE("a tenant that signs up while misplaced rows are cleared keeps its rows", "[incidents]") {
+    const std::string key = key_moving_from("a", "new:");
+    for (int moment = 1;; ++moment) {
+        Cluster<Listed> cluster(Listed(three()), {}, 20);
+        int calls = 0;
+        cluster.shards.on_call = [&] {
+            if (++calls != moment) return;
+            cluster.migrator().assign_new(key, "b");
+            cluster.shards.store("b", {key, "first"});
+        };
+        static_cast<void>(detail::attempt(ErrorCode::io_failure,
+                                          [&] { cluster.migrator().clear_misplaced("b"); }));
+        if (calls < moment) break;
+        CAPTURE(moment);
+        REQUIRE(cluster.shards.row_of("b", key).value == "first");
+    }
+}
+
 TEST_CASE("misplaced rows do not each cost a call to the store", "[incidents]") {
-    Cluster<Listed, KeyedShards> cluster(Listed(three()), {}, 20);
+    Cluster<Listed> cluster(Listed(three()), {}, 20);
     for (const std::string& key : numbered("stray:", 900))
         cluster.shards.store(three().locate(key) == "a" ? "b" : "a", {key, "lost"});
     cluster.store->fetches = 0;
@@ -235,9 +255,8 @@ TEST_CASE("misplaced rows do not each cost a call to the store", "[incidents]") 
     CHECK(cluster.store->fetches < 90);
 }
 
-TEMPLATE_TEST_CASE("tenants sign up during a migration", "[incidents]", MemoryShards, KeyedShards,
-                   ErasingShards) {
-    Cluster<Listed, TestType> cluster{Listed(three())};
+TEST_CASE("tenants sign up during a migration", "[incidents]") {
+    Cluster<Listed> cluster{Listed(three())};
     cluster.migrator().begin([](Listed& map) { map.update_fallback(add_d); }, "grow");
     const Versioned<Layout<Listed>> stale = cluster.shared.read();
     int calls = 0;
@@ -315,28 +334,6 @@ TEST_CASE("a freeze that takes too long is given up, and loses no noted key", "[
     }
     CHECK_FALSE(cluster.shards.is_frozen());
     CHECK(cluster.misplaced() == "");
-}
-
-TEST_CASE("a watcher sees a migration's progress, and a dry run changes nothing", "[incidents]") {
-    Cluster<Map> cluster(three());
-    CHECK(cluster.migrator().preview(add_d).transfers().size() == 3);
-    CHECK(cluster.shared.read().version == 1);
-    std::uint64_t most_behind = 0;
-    const auto watch = [&](const MigrationProgress& progress) {
-        most_behind = std::max(
-            most_behind, progress.rows_copied - migration_status(cluster.shared).journal.rows);
-        cluster.shards.clock->sleep_for(31s);
-    };
-    const MigrationProgress done =
-        cluster.migrator({.batch_rows = 10, .on_progress = watch, .count_rows = true})
-            .migrate(add_d, "grow");
-    const MigrationStatus status = migration_status(cluster.shared);
-    CHECK(most_behind == 10);
-    CHECK_FALSE(status.running);
-    CHECK(status.journal.rows == cluster.shards.shards["d"].rows.size());
-    CHECK(status.journal.total_rows == status.journal.rows);
-    CHECK(status.journal.bytes == done.bytes_copied);
-    CHECK(status.last_step == cluster.shards.clock->wall());
 }
 
 TEST_CASE("a request that throws refreshes the layout", "[router]") {

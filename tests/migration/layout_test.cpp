@@ -68,7 +68,7 @@ TEMPLATE_TEST_CASE("a new tenant publishes a few bytes, through wrappers too", "
                    Any) {
     Listed map(Map(numbered("n", 50), {2}));
     for (const std::string& key : numbered("tenant", 2000)) map.assign(key, "n1");
-    Cluster<TestType, KeyedShards> cluster(map, {}, 0);
+    Cluster<TestType> cluster(map, {}, 0);
     const auto published = [&](const std::string& key) {
         cluster.migrator().assign_new(key, "n2");
         CHECK(cluster.layout().place(key).nodes == Names{"n2"});
@@ -109,7 +109,7 @@ TEST_CASE("only a migration or a restore changes where a layout places keys", "[
 TEST_CASE("no reason steers the migrator", "[layout]") {
     const char* reason = GENERATE("take over", "abort", "transfer 1 is cut over",
                                   "the migration is slow, so this tenant goes to a");
-    Cluster<Listed, KeyedShards> cluster{Listed(Map{"a"})};
+    Cluster<Listed> cluster{Listed(Map{"a"})};
     cluster.migrator().begin(
         [](Listed& map) { map.update_fallback([](Map& ring) { ring.add("b"); }); }, reason);
     SECTION("into deleting a last copy") {

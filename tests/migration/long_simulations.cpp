@@ -12,13 +12,12 @@ TEST_CASE("a ring migrates safely under thousands more", "[simulation][large]") 
     CHECK(simulate(100, 2000, rings) == "");
 }
 
-TEMPLATE_TEST_CASE("no incident destroys the last copy of a row", "[simulation][large]",
-                   MemoryShards, ErasingShards) {
+TEST_CASE("no incident destroys the last copy of a row", "[simulation][large]") {
     const std::uint64_t seeds = 60;
-    CHECK(simulate(0, seeds, rings_around({"a", "b", "c", "d"}), {3}, TestType(), true) == "");
+    CHECK(simulate(0, seeds, rings_around({"a", "b", "c", "d"}), {3}, MemoryShards(), true) == "");
     std::vector<Directory<std::string, std::string, Ring<std::string>>> directories;
     for (const auto& ring : rings_around({"a", "b"})) directories.emplace_back(ring);
-    CHECK(simulate(0, seeds, directories, {}, TestType(), true) == "");
+    CHECK(simulate(0, seeds, directories, {}, MemoryShards(), true) == "");
 }
 
 }  // namespace test

@@ -11,7 +11,7 @@ namespace test {
 using namespace shardring;
 
 /// Shards that keep the storage contract, but for the checks that a test takes out.
-struct MemoryShards {
+struct MemoryShards : MigrationStorage {
     struct Shard {
         std::map<std::string, Row> rows;
         std::set<std::string> noted;
@@ -49,17 +49,28 @@ struct MemoryShards {
         return Verdict::ok;
     }
 
-    void set_gate(const std::string& node, std::uint64_t epoch, const Gate& gate) {
-        Shard& shard = enter(node, epoch);
+    static std::string routing_key(std::string_view key) { return std::string(key); }
+
+    ShardGuard guard(const std::string& node) override {
+        on_call();
+        return reach(node).guard;
+    }
+
+    void fence(const std::string& node, std::uint64_t min_version) override {
+        Gate& gate = reach(node).guard.gate;
+        if (gate.min_version != 0) gate.min_version = std::max(gate.min_version, min_version);
+    }
+
+    void set_gate(const ShardCall& call, const Gate& gate) override {
+        Shard& shard = enter(call);
         shard.guard.set_gate(gate);
         if (gate.mode == GateMode::open || gate.mode == GateMode::tracking) shard.noted.clear();
         on_call();
     }
 
-    template <class D>
-    RowPage scan(const std::string& node, std::uint64_t epoch, const Selection<D>& selection,
-                 const std::string& cursor, std::size_t limit) {
-        const Shard& shard = enter(node, epoch);
+    RowPage scan(const ShardCall& call, const Selection& selection, const std::string& cursor,
+                 std::size_t limit) override {
+        const Shard& shard = enter(call);
         RowPage page;
         for (auto at = shard.rows.upper_bound(cursor);
              at != shard.rows.end() && page.cursor.empty(); ++at) {
@@ -72,23 +83,42 @@ struct MemoryShards {
         return page;
     }
 
-    std::vector<Row> drain(const std::string& node, std::uint64_t epoch, std::size_t limit) {
-        Shard& shard = enter(node, epoch, true);
+    std::vector<Row> drain(const ShardCall& call, const Selection& /*selection*/,
+                           std::size_t limit) override {
+        Shard& shard = enter(call);
         std::vector<Row> rows;
         while (!shard.noted.empty() && rows.size() < limit)
-            rows.push_back(row_of(node, shard.noted.extract(shard.noted.begin()).value()));
+            rows.push_back(row_of(call.node, shard.noted.extract(shard.noted.begin()).value()));
         rows_read += rows.size();
         on_call();
         return rows;
     }
 
-    void write(const std::string& node, std::uint64_t epoch, std::span<const Row> rows) {
-        enter(node, epoch);
+    void write(const ShardCall& call, std::span<const Row> rows) override {
+        enter(call);
         for (Row row : rows) {
             on_write(row);
-            store(node, row);
+            store(call.node, row);
         }
         on_call();
+    }
+
+    /// Here a row's value is its checksum.
+    void erase(const ShardCall& call, std::span<const Row> rows) override {
+        enter(call);
+        for (Row row : rows) {
+            on_write(row);
+            const Row now = row_of(call.node, row.key);
+            if (now.value == row.checksum && now.expires_at == row.expires_at)
+                store(call.node, {row.key});
+        }
+        on_call();
+    }
+
+    /// Memory is as durable as it gets.
+    ServerState secure(const std::string& /*node*/, Durability /*durability*/,
+                       const std::function<void()>& /*wait*/) override {
+        return {};
     }
 
     Shard& reach(const std::string& node) {
@@ -103,11 +133,11 @@ struct MemoryShards {
         return false;
     }
 
-    Shard& enter(const std::string& node, std::uint64_t epoch, bool always_checks = false) {
+    Shard& enter(const ShardCall& call) {
         on_call();
-        if (!reach(node).guard.admit_migrator(epoch) && (checks_epochs || always_checks))
-            throw Error(ErrorCode::fenced, "a newer migrator has been here");
-        return shards[node];
+        Shard& shard = reach(call.node);
+        if (checks_epochs || call.epoch >= shard.guard.epoch) shard.guard.admit_migrator(call);
+        return shard;
     }
 
     std::map<std::string, Shard> shards;
@@ -121,43 +151,16 @@ struct MemoryShards {
     std::function<void(Row&)> on_write = [](Row&) {};
 };
 
-/// Also gives routing keys, and can fence.
-struct KeyedShards : MemoryShards {
-    static const std::string& routing_key(const Row& row) { return row.key; }
-
-    void fence(const std::string& node, std::uint64_t min_version) {
-        Gate& gate = reach(node).guard.gate;
-        if (gate.min_version != 0) gate.min_version = std::max(gate.min_version, min_version);
-    }
-};
-
 /// Each node has a replica, which catches up only when the migrator waits for it.
-struct ReplicatedShards : KeyedShards {
-    static std::string incarnation(const std::string& /*node*/) { return ""; }
-    static std::uint32_t replicas(const std::string& /*node*/) { return 1; }
-    static void check_secure(const std::string& /*node*/, Durability /*durability*/) {}
-    void secure(const std::string& node, Durability /*durability*/,
-                const std::function<void()>& /*wait*/) {
+struct ReplicatedShards : MemoryShards {
+    ServerState secure(const std::string& node, Durability durability,
+                       const std::function<void()>& /*wait*/) override {
         on_call();
-        replica_rows[node] = reach(node).rows;
+        if (durability != Durability::as_it_is) replica_rows[node] = reach(node).rows;
+        return {.replicas = 1};
     }
 
     std::map<std::string, std::map<std::string, Row>> replica_rows;
-};
-
-/// Also erases without reading.
-struct ErasingShards : KeyedShards {
-    template <class D>
-    std::string erase(const std::string& node, std::uint64_t epoch, const Selection<D>& selection,
-                      const std::string& cursor, std::size_t limit) {
-        const RowPage page = scan(node, epoch, selection, cursor, limit);
-        const Selection<D> current = selection.renewed();
-        enter(node, epoch);
-        for (const Row& row : page.rows) {
-            if (current.contains(row.key)) store(node, {row.key});
-        }
-        return page.cursor;
-    }
 };
 
 }  // namespace test

@@ -146,7 +146,7 @@ TEST_CASE_METHOD(Join, "resuming opens a gate that a crash left closed", "[migra
         });
     };
     CHECK_FAILS(io_failure, "killed", migrator().resume());
-    CHECK(closed() == 1);
+    CHECK(closed() == 2);
     shards.on_call = [] {};
     migrator().resume();
     CHECK(closed() == 0);

@@ -29,7 +29,7 @@ inline const NodeReport& of(const ClusterReport& report, const std::string& id) 
 }
 
 TEST_CASE("a dry run counts what moves, and reports all that it finds at once", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(two());
+    Cluster<Map> cluster(two());
     std::uint64_t bytes = 0;
     for (const auto& move : moved_keys(two(), Map({"a", "b", "c"}, {16}), cluster.keys))
         bytes += 2 * move.key.size() + 9;
@@ -76,9 +76,8 @@ TEST_CASE("a first map, or one that is restored, must say where the rows are", "
     CHECK(cluster.layout().is_lost("b"));
 }
 
-TEMPLATE_TEST_CASE("cleaning leaves exactly what was written past the guard", "[proof]",
-                   MemoryShards, KeyedShards) {
-    Cluster<Map, TestType> cluster(two());
+TEST_CASE("cleaning leaves exactly what was written past the guard", "[proof]") {
+    Cluster<Map> cluster(two());
     const std::string changed = moving(cluster.keys).at(0);
     const std::string added = moving(numbered("new", 50)).at(0);
     bool written = false;
@@ -106,7 +105,7 @@ TEMPLATE_TEST_CASE("cleaning leaves exactly what was written past the guard", "[
 }
 
 TEST_CASE("an abort does not overwrite what was written past the guard", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(two());
+    Cluster<Map> cluster(two());
     cluster.migrator().begin(add_c, "grow");
     cluster.resume_until(is_cleaning);
     const std::string changed = moving(cluster.keys).at(0);
@@ -116,7 +115,7 @@ TEST_CASE("an abort does not overwrite what was written past the guard", "[proof
 }
 
 TEST_CASE("rows that expire while no migrator runs stop neither resume nor abort", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(two());
+    Cluster<Map> cluster(two());
     const Names keys = moving(cluster.keys);
     const std::int64_t soon = GENERATE(30'000, 100'000);
     for (const std::string& key : keys)
@@ -139,7 +138,7 @@ TEST_CASE("rows that expire while no migrator runs stop neither resume nor abort
 }
 
 TEST_CASE("a write past the guard is kept although it expires", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(two());
+    Cluster<Map> cluster(two());
     const Names keys = moving(cluster.keys);
     cluster.shards.store("a", {keys[0], "old", 500'000});
     cluster.shards.store("a", {keys[1], "old", 900'000});
@@ -151,9 +150,14 @@ TEST_CASE("a write past the guard is kept although it expires", "[proof]") {
     CHECK_FAILS(leftover_rows, keys[1], cluster.migrator().abort());
 }
 
-struct WatchedShards : KeyedShards {
-    Names change_readers(const std::string& node) { return readers[node]; }
-    [[nodiscard]] Names problems(std::span<const std::string> /*nodes*/) const { return found; }
+struct WatchedShards : MemoryShards {
+    void check(const Inspection& inspection, Findings& findings) override {
+        for (const std::string& node : inspection.losing) {
+            for (const std::string& reader : readers[node]) findings.add_reader(node, reader);
+        }
+        if (inspection.occasion != Inspection::verify) return;
+        for (const std::string& problem : found) findings.add(ErrorCode::schema_mismatch, problem);
+    }
 
     std::map<std::string, Names> readers;
     Names found;
@@ -174,7 +178,7 @@ TEST_CASE("readers of deletes stop a migration, and a storage's problems fail it
 }
 
 TEST_CASE("resume fails wherever verify would", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(two());
+    Cluster<Map> cluster(two());
     cluster.migrator().begin(add_c, "grow");
     cluster.shards.store("old", {"lone", "v"});
     const ClusterReport report = bad_report_of([&] { cluster.migrator().resume(Names{"old"}); });
@@ -183,7 +187,7 @@ TEST_CASE("resume fails wherever verify would", "[proof]") {
 }
 
 TEST_CASE("a target that loses saved rows is refilled only if the loss is accepted", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(two());
+    Cluster<Map> cluster(two());
     cluster.migrator().begin(add_c, "grow");
     cluster.resume_until([&](const MigrationProgress& at) {
         return is_cleaning(at) && !cluster.shards.row_of("a", moving(cluster.keys).at(0)).value;
@@ -198,7 +202,7 @@ TEST_CASE("a target that loses saved rows is refilled only if the loss is accept
 
 TEST_CASE("cleaning resumes at any batch, though clients have changed the new copies", "[proof]") {
     for (std::size_t batches = 0;; ++batches) {
-        Cluster<Map, KeyedShards> cluster(two());
+        Cluster<Map> cluster(two());
         std::size_t writes = 0;
         cluster.migrator().begin(add_c, "grow");
         const auto watch = [&](const MigrationProgress& at) {
@@ -218,13 +222,11 @@ TEST_CASE("cleaning resumes at any batch, though clients have changed the new co
 }
 
 /// Node "c" can fall back to any state since it was last saved.
-struct RestartingShards : KeyedShards {
-    std::string incarnation(const std::string& node) { return node == "c" ? concat(restarts) : ""; }
-    static std::uint32_t replicas(const std::string& /*node*/) { return 0; }
-    static void check_secure(const std::string& /*node*/, Durability /*durability*/) {}
-    void secure(const std::string& /*node*/, Durability durability,
-                const std::function<void()>& /*wait*/) {
+struct RestartingShards : MemoryShards {
+    ServerState secure(const std::string& node, Durability durability,
+                       const std::function<void()>& /*wait*/) override {
         if (durability == Durability::saved) states = {shards["c"]};
+        return {node == "c" ? concat(restarts) : ""};
     }
 
     void fall_back(std::size_t steps) {
@@ -260,7 +262,7 @@ TEST_CASE("a target that falls back to any unsaved state costs no row", "[proof]
 }
 
 TEST_CASE("trusting a target that fell back deletes no row that it lacks", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(two());
+    Cluster<Map> cluster(two());
     cluster.migrator().begin(add_c, "grow");
     if (GENERATE(false, true)) {
         for (auto& row : cluster.shards.shards["a"].rows) row.second.expires_at = 50'000;
@@ -277,9 +279,8 @@ TEST_CASE("trusting a target that fell back deletes no row that it lacks", "[pro
     CHECK(cluster.destroyed() == 0);
 }
 
-TEMPLATE_TEST_CASE("verify counts rows in place, misplaced and missing", "[proof]", MemoryShards,
-                   KeyedShards) {
-    Cluster<Map, TestType> cluster(Map({"a", "b", "c"}, {16}), {2});
+TEST_CASE("verify counts rows in place, misplaced and missing", "[proof]") {
+    Cluster<Map> cluster(Map({"a", "b", "c"}, {16}), {2});
     const auto verify = [&] { return cluster.migrator({.max_memory = 2048}).verify(Names{"old"}); };
     CHECK(verify().ok());
     CHECK(of(verify(), "a").in_place == cluster.shards.shards["a"].rows.size());
@@ -306,7 +307,7 @@ TEST_CASE("verify disturbs no running migration", "[proof]") {
 }
 
 TEST_CASE("batches and memory are bounded without being told how", "[proof]") {
-    Cluster<Map, KeyedShards> cluster(Map{"a"}, {}, 2000);
+    Cluster<Map> cluster(Map{"a"}, {}, 2000);
     std::uint64_t in_batch = 0;
     std::uint64_t largest_batch = 0;
     cluster.shards.on_write = [&](const Row& row) {

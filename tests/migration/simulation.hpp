@@ -144,6 +144,11 @@ private:
         const Layout<D> layout = newest().map;
         const std::size_t kind = random_.below(7);
         if (kind == 6) static_cast<void>(migrator().verify());
+        if (kind == 6) {
+            for (const auto& [node, error] : migrator().unfit_nodes({})) {
+                if (node != victim_ && layout.is_enrolled(node)) note_fault(error.what());
+            }
+        }
         if (kind == 0) shared_.update([](Layout<D>&) {}, {});
         if (kind == 1 && layout.plan() != nullptr &&
             !detail::attempt(ErrorCode::io_failure, [&] { shared_.roll_back(1, {}); }))

@@ -17,32 +17,36 @@ template <class Shards>
 struct Hooked : Shards {
     using Shards::Shards;
 
-    void set_gate(const std::string& node, std::uint64_t epoch, const Gate& gate) {
+    void set_gate(const ShardCall& call, const Gate& gate) override {
         hook(true);
-        Shards::set_gate(node, epoch, gate);
+        Shards::set_gate(call, gate);
         hook(true);
     }
-    RowPage scan(const std::string& node, std::uint64_t epoch, const Selection<Map>& selection,
-                 const std::string& cursor, std::size_t limit) {
-        hook(!selection.only_looks());
-        return Shards::scan(node, epoch, selection, cursor, limit);
+    RowPage scan(const ShardCall& call, const Selection& selection, const std::string& cursor,
+                 std::size_t limit) override {
+        hook(call.epoch != 0);
+        return Shards::scan(call, selection, cursor, limit);
     }
-    std::vector<Row> drain(const std::string& node, std::uint64_t epoch, std::size_t limit) {
-        hook(epoch > 0);
-        return Shards::drain(node, epoch, limit);
-    }
-    std::vector<Row> drain(const std::string& node, std::uint64_t epoch, std::size_t limit,
-                           const Selection<Map>& selection) {
-        if constexpr (requires(Shards& real) { real.drain(node, epoch, limit, selection); }) {
-            hook(epoch > 0);
-            return Shards::drain(node, epoch, limit, selection);
-        } else {
-            return drain(node, epoch, limit);
-        }
-    }
-    void write(const std::string& node, std::uint64_t epoch, std::span<const Row> rows) {
+    std::vector<Row> drain(const ShardCall& call, const Selection& selection,
+                           std::size_t limit) override {
         hook(true);
-        Shards::write(node, epoch, rows);
+        return Shards::drain(call, selection, limit);
+    }
+    void insert(const ShardCall& call, std::span<const Row> rows) override {
+        hook(true);
+        Shards::insert(call, rows);
+    }
+    void write(const ShardCall& call, std::span<const Row> rows) override {
+        hook(true);
+        Shards::write(call, rows);
+    }
+    void erase(const ShardCall& call, std::span<const Row> rows) override {
+        hook(true);
+        Shards::erase(call, rows);
+    }
+    ShardGuard guard(const std::string& node) override {
+        hook(false);
+        return Shards::guard(node);
     }
 
     /// Its argument says whether the call is worth a strike.

@@ -8,7 +8,7 @@
 namespace test {
 
 /// Shards in memory behind a lock, with at most one mistake.
-struct PlantedShards {
+struct PlantedShards : MigrationStorage {
     Verdict serve(const std::string& node, Ticket ticket, Access access, Row& row) {
         std::unique_lock lock(mutex);
         Gate& gate = shards.shards[node].guard.gate;
@@ -41,48 +41,56 @@ struct PlantedShards {
         return verdict;
     }
 
-    void set_gate(const std::string& node, std::uint64_t epoch, const Gate& gate) {
+    static std::string routing_key(std::string_view key) { return std::string(key); }
+
+    ShardGuard guard(const std::string& node) override {
         const std::lock_guard lock(mutex);
-        shards.set_gate(node, epoch, gate);
-        if (mistake == "noting") shards.shards[node].noted.clear();
+        return shards.guard(node);
     }
 
-    template <class D>
-    RowPage scan(const std::string& node, std::uint64_t epoch, const Selection<D>& selection,
-                 const std::string& cursor, std::size_t limit) {
+    void set_gate(const ShardCall& call, const Gate& gate) override {
         const std::lock_guard lock(mutex);
-        RowPage page = shards.scan(node, epoch, selection, cursor, limit);
+        shards.set_gate(call, gate);
+        if (mistake == "noting") shards.shards[call.node].noted.clear();
+    }
+
+    RowPage scan(const ShardCall& call, const Selection& selection, const std::string& cursor,
+                 std::size_t limit) override {
+        const std::lock_guard lock(mutex);
+        RowPage page = shards.scan(call, selection, cursor, limit);
         if (mistake == "scan" && !page.cursor.empty()) page.rows.pop_back();
         return page;
     }
 
-    std::vector<Row> drain(const std::string& node, std::uint64_t epoch, std::size_t limit) {
+    std::vector<Row> drain(const ShardCall& call, const Selection& selection,
+                           std::size_t limit) override {
         const std::lock_guard lock(mutex);
-        return shards.drain(node, epoch, limit);
+        return shards.drain(call, selection, limit);
     }
 
-    void write(const std::string& node, std::uint64_t epoch, std::span<const Row> rows) {
+    void write(const ShardCall& call, std::span<const Row> rows) override {
         const std::lock_guard lock(mutex);
-        shards.write(node, epoch, rows);
+        shards.write(call, rows);
     }
 
-    void fence(const std::string& node, std::uint64_t min_version) {
+    void fence(const std::string& node, std::uint64_t min_version) override {
         const std::lock_guard lock(mutex);
         shards.fence(node, min_version);
         if (mistake == "fence") shards.shards[node].noted.clear();
     }
 
-    template <class D>
-    std::string erase(const std::string& node, std::uint64_t epoch, const Selection<D>& selection,
-                      const std::string& cursor, std::size_t limit) {
+    void erase(const ShardCall& call, std::span<const Row> rows) override {
         const std::lock_guard lock(mutex);
-        std::string next = shards.erase(node, epoch, selection, cursor, limit);
-        if (mistake == "erase") shards.shards[node].rows.clear();
-        return next;
+        mistake == "erase" ? shards.write(call, rows) : shards.erase(call, rows);
+    }
+
+    ServerState secure(const std::string& node, Durability durability,
+                       const std::function<void()>& wait) override {
+        return shards.secure(node, durability, wait);
     }
 
     std::string mistake;
-    ErasingShards shards{};
+    MemoryShards shards{};
     std::mutex mutex{};
 };
 

@@ -220,9 +220,11 @@ TEST_CASE("an archiver is no standby, and a logical slot is a reader", "[postgre
         .query(
             "SELECT pg_create_logical_replication_slot('audit', 'test_decoding'), "
             "pg_create_logical_replication_slot('other_tables', 'pgoutput')");
-    CHECK(two.shards.change_readers(std::string("a")) ==
-          Names{"the logical slot audit (test_decoding)"});
-    CHECK(two.shards.change_readers(std::string("b")).empty());
+    Findings readers;
+    two.shards.check({.occasion = Inspection::resume, .losing = {"a", "b"}}, readers);
+    CHECK(readers.errors().size() == 1);
+    CHECK_FAILS(unsupported, "deleted to the logical slot audit (test_decoding); stop",
+                readers.raise_any());
     CHECK_FAILS(unsupported, "the logical slot audit", two.move_to(Map{"b"}));
     MigratorOptions options;
     options.max_wait = std::chrono::seconds(10);

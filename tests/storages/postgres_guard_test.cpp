@@ -147,8 +147,8 @@ TEST_CASE("no ticket writes for a tenant that has left, until it is back", "[pos
     CHECK(two.a.query("TABLE notes").size() == 2);
     two.shards.set_retired("b", 999, false);
     CHECK_FAILS(io_failure, "u has moved", two.b.query("INSERT INTO notes (tenant) VALUES ('u')"));
-    two.shards.take_back(std::string("b"), "u");
-    two.shards.take_back(std::string("b"), Layout<Map>(Map{"b"}));
+    two.shards.take_back_tenant("b", "u");
+    two.shards.take_back({"b"}, {[](std::string_view /*key*/) { return RowRole::arrives; }});
     CHECK(two.b.query("TABLE shardring.leaving").size() == 0);
 }
 
@@ -269,10 +269,9 @@ TEST_CASE("a scan gives way to a deploy that takes the tables in another order",
     two.a.query("BEGIN; SET LOCAL lock_timeout = '900ms'; LOCK tags");
     auto scanned = std::async(std::launch::async, [&] {
         std::vector<Row> rows;
-        detail::PostgresScan(reader, schema, detail::sql::checksums(schema), Wanted::keys,
-                             Order::for_writing)
-            .next(
-                10, 1000, [](const std::string& /*tenant*/) { return true; }, rows);
+        detail::PostgresScan(reader, schema, detail::sql::checksums(schema),
+                             {[](std::string_view /*key*/) { return RowRole::stays; }})
+            .next(10, 1000, rows);
         return rows.size();
     });
     while (two.b.query("SELECT FROM pg_locks WHERE NOT granted").size() == 0)

@@ -177,26 +177,6 @@ TEST_CASE("what we do not understand is refused by the dry run, with its cure", 
                 Databases<std::string>(server, users, {{"users", "tenant"}}).init());
 }
 
-TEST_CASE("a storage that wraps ours, and drains without a selection, copies no stray row",
-          "[postgres]") {
-    struct Wrapped : PostgresShards<std::int64_t> {
-        using PostgresShards::PostgresShards;
-        std::vector<Row> drain(const std::string& node, std::uint64_t epoch, std::size_t limit) {
-            return PostgresShards::drain(node, epoch, limit);
-        }
-    };
-    const local::Postgres server;
-    Databases<> two(server, "CREATE TABLE t (tenant int PRIMARY KEY, n int)", {{"t", "tenant"}});
-    two.on("a", "INSERT INTO t SELECT i, 0 FROM generate_series(1, 40) i");
-    two.init();
-    Wrapped wrapped(two.addresses, {{"t", "tenant"}});
-    CHECK(Migrator(two.shared, wrapped, two.writing("UPDATE t SET n = 1"))
-              .migrate([](Map& map) { map.add("b"); }, "test")
-              .report.ok());
-    const std::string sum = "SELECT sum(n) FROM t";
-    CHECK(std::stoi(two.on("a", sum)) + std::stoi(two.on("b", sum)) == 40);
-}
-
 TEST_CASE("columns in another order, bytes that are no text, and UUIDs arrive", "[postgres]") {
     const local::Postgres server;
     Databases<Uuid> two(server, "CREATE TABLE t (tenant uuid PRIMARY KEY)", {{"t", "tenant"}},

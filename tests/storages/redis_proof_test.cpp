@@ -45,9 +45,9 @@ TEST_CASE("a scan gives every key although the server restarts", "[redis]") {
     fill(two.a);
     std::set<std::string> seen;
     bool restarted = false;
-    for (detail::RedisScan scan; !scan.ended();) {
+    for (detail::RedisScan scan(two.a.address()); !scan.ended();) {
         for (const Row& row :
-             scan.next(two.a, Wanted::keys, 20, 0, [](std::string_view) { return true; }))
+             scan.next(20, [](std::string_view key) { return key.starts_with("key"); }))
             seen.insert(row.key);
         if (seen.size() > 200 && !std::exchange(restarted, true)) restart(two.server_a, two.a);
     }
@@ -122,15 +122,16 @@ TEST_CASE_METHOD(TwoServers, "nothing is cut over ahead of a replica", "[redis]"
     (of_source ? a : b).command({"CLIENT", "KILL", "TYPE", "replica"});
     CHECK_FAILS(not_durable, "had 1 replicas", Migrator(shared, shards).resume());
     replica.signal(SIGCONT);
-    while (shards.replicas(of_source ? "a" : "b") == 0) std::this_thread::sleep_for(10ms);
+    while (shards.secure(of_source ? "a" : "b", Durability::as_it_is, {}).replicas == 0)
+        std::this_thread::sleep_for(10ms);
     CHECK(Migrator(shared, shards).resume().report.ok());
     if (of_source) CHECK(link.command({"HGET", "shardring:guard", "epoch"}).text != "1");
     if (!of_source) CHECK(link.command({"DBSIZE"}).integer == 501);
 }
 
 TEST_CASE_METHOD(TwoServers, "a freeze lapses into noting, and then cannot be closed", "[redis]") {
-    shards.set_gate("a", 1, {1, 1, GateMode::tracking});
-    shards.set_gate("a", 1, {1, 1, GateMode::frozen, 0, 20ms});
+    shards.set_gate({"a", 1}, {1, 1, GateMode::tracking});
+    shards.set_gate({"a", 1}, {1, 1, GateMode::frozen, 0, 20ms});
     RedisGuard guard(addresses);
     RedisReply reply;
     for (int tries = 0;
@@ -139,9 +140,9 @@ TEST_CASE_METHOD(TwoServers, "a freeze lapses into noting, and then cannot be cl
         REQUIRE(tries < 1000);
         std::this_thread::sleep_for(5ms);
     }
-    CHECK_FAILS(timed_out, "lapsed", shards.set_gate("a", 1, {1, 1, GateMode::closed}));
-    shards.set_gate("a", 1, {1, 1, GateMode::tracking});
-    CHECK(shards.drain("a", 1, 10).size() == 1);
+    CHECK_FAILS(timed_out, "lapsed", shards.set_gate({"a", 1}, {1, 1, GateMode::closed}));
+    shards.set_gate({"a", 1}, {1, 1, GateMode::tracking});
+    CHECK(shards.drain({"a", 1}, {}, 10).size() == 1);
 }
 
 TEST_CASE_METHOD(TwoServers, "a key that changes after its scan is not cleaned", "[redis]") {
@@ -165,8 +166,81 @@ TEST_CASE_METHOD(TwoServers, "a key that changes after its scan is not cleaned",
               {"database 3", 4}, {"functions", 1}, {"keys that start with shardring:", 1}});
 
     a.command({"SET", "kept", "now"});
-    shards.write("a", 1000, std::array{Row{.key = "kept", .checksum = "of an earlier value"}});
+    shards.erase({"a", 1000}, std::array{Row{.key = "kept", .checksum = "of an earlier value"}});
     CHECK(a.command({"EXISTS", "kept"}).integer == 1);
+}
+
+TEST_CASE_METHOD(TwoServers, "a key whose expiry changes past the guard is not cleaned",
+                 "[redis]") {
+    for (const std::string_view key : {"same", "longer", "kept"})
+        a.command({"SET", key, "v", "EX", "5000"});
+    a.command({"SET", "last", "v", "EX", "90000"});
+    a.command({"SET", "doomed", "v"});
+    const std::string moment = GENERATE("after the cutover", "before a resume");
+    const auto change = [&] {
+        a.command({"EXPIRE", "longer", "9000"});
+        a.command({"PERSIST", "kept"});
+        a.command({"EXPIRE", "doomed", "9000"});
+    };
+    const auto strike = [&, done = false](const MigrationProgress& progress) mutable {
+        if (progress.checkpoint.stage != Stage::cleaning || done) return;
+        done = true;
+        change();
+        if (moment == "before a resume") throw Error(ErrorCode::interrupted, "stop");
+    };
+    static_cast<void>(detail::attempt(ErrorCode::io_failure,
+                                      [&] { move_to(Map{"b"}, {.on_progress = strike}); }));
+    CHECK_THROWS_AS(Migrator(shared, shards).resume(Names{"a"}), BadReport);
+    CHECK(a.command({"EXISTS", "longer", "kept", "doomed"}).integer == 3);
+    CHECK(a.command({"EXISTS", "same", "last"}).integer == 0);
+    CHECK_FAILS(misplaced_rows, "lack or have otherwise",
+                Migrator(shared, shards).clear_misplaced("a"));
+
+    std::vector<Row> rows = shards
+                                .scan({"a"},
+                                      {[](std::string_view) { return RowRole::stays; },
+                                       Wanted::checksums, Order::for_deleting},
+                                      "", 10)
+                                .rows;
+    detail::strip_to_checksums(rows);
+    a.command({"EXPIRE", "longer", "20000"});
+    shards.erase({"a", 1000}, rows);
+    CHECK(a.command({"KEYS", "[a-r]*"}).items.size() == 1);
+}
+
+TEST_CASE_METHOD(TwoServers, "a key keeps its idle time or its count of uses", "[redis]") {
+    const bool counts = GENERATE(false, true);
+    for (RedisConnection* server : {&a, &b})
+        server->command({"CONFIG", "SET", "maxmemory-policy",
+                         counts ? "volatile-lfu" : "volatile-lru", "lfu-decay-time", "0"});
+    const std::string_view age = counts ? "FREQ" : "IDLETIME";
+    a.command({"SET", "text", "v"});
+    a.command({"HSET", "hash", "f", "v"});
+    for (const std::string_view key : {"text", "hash"})
+        a.command({"RESTORE", key, "9000000", *a.command({"DUMP", key}).text, "REPLACE", age,
+                   counts ? "2" : "50000"});
+    move_to(Map{"b"});
+    for (const std::string_view key : {"text", "hash"}) {
+        const std::int64_t found = b.command({"OBJECT", age, key}).integer;
+        CHECK((counts ? found == 2 : found >= 49'999 && found < 51'000));
+        CHECK(b.command({"TTL", key}).integer > 8000);
+    }
+}
+
+TEST_CASE_METHOD(TwoServers, "a copy finds its keys once, and measures them once", "[redis]") {
+    fill(a, 1500);
+    Migrator(shared, shards).begin([](Map& map) { map = Map{"b"}; }, "test");
+    a.command({"CONFIG", "RESETSTAT"});
+    RedisClient<Map> client(cache, addresses);
+    const auto write = [&, done = false](const MigrationProgress& progress) mutable {
+        if (progress.rows_copied == 1500 && !std::exchange(done, true))
+            client.command({"SET", "late", "v"});
+    };
+    Migrator(shared, shards, {.on_progress = write}).resume();
+    const detail::RedisInfo calls(a, "commandstats");
+    CHECK(calls.number("cmdstat_scan", "calls") == 3);  // and twice for the report
+    CHECK(calls.number("cmdstat_memory|usage", "calls") == 1501);
+    CHECK(a.command({"DBSIZE"}).integer == 1);
 }
 
 TEST_CASE_METHOD(TwoServers, "pages and drains of Redis are bounded in bytes", "[redis]") {

@@ -26,6 +26,13 @@ inline void check_store(const std::function<std::shared_ptr<Store>()>& open) {
     CHECK(shared.create(Ring<std::string>({"a"}, {4}), {"ann", "start"}));
     CHECK_FALSE(shared.create(Ring<std::string>{"other"}, {}));
 
+    CHECK(open()->bulletin() == "");
+    for (const char* text : {"first", "'%s' \"second\""}) {
+        CHECK(open()->post_bulletin(text));
+        CHECK(open()->bulletin() == text);
+    }
+    CHECK_FAILS(unknown_version, "no version 0", open()->read(0, Part::note));
+
     const auto first = shared.read();
     const std::string awkward = "%s \"x\"\r\nFLUSHALL\r\n\xff";
     clock->sleep_for(std::chrono::seconds(5));

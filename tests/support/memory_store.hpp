@@ -51,6 +51,18 @@ public:
         return true;
     }
 
+    bool post_bulletin(const std::string& text) override {
+        const std::lock_guard lock(mutex_);
+        if (has_bulletin) bulletin_ = text;
+        return has_bulletin;
+    }
+
+    [[nodiscard]] std::string bulletin() override {
+        const std::lock_guard lock(mutex_);
+        return bulletin_;
+    }
+
+    std::atomic<bool> has_bulletin = true;
     std::atomic<bool> down = false;
     std::atomic<std::size_t> lag = 0;
     std::atomic<std::size_t> fetches = 0;
@@ -65,6 +77,7 @@ private:
     }
 
     std::mutex mutex_;
+    std::string bulletin_;
     std::vector<shardring::Parts> versions_;
 };
 

@@ -301,11 +301,13 @@ TEST_CASE("an operator reshards PostgreSQL from a shell", "[tool]") {
             scratch / "said");
         while (shards[1].query("SELECT count(*) FROM notes").number() == 0)
             std::this_thread::yield();
+        while (!mentions(tool({"status", cluster}), "s left")) std::this_thread::yield();
         slow.signal(SIGTERM);
         CHECK(slow.wait() == 1);
         CHECK(mentions(read_text_file(scratch / "said"), "shardring resume"));
     }
-    CHECK_SAYS("migrating, 0 of", "status", cluster);
+    for (const char* words : {"migrating, 0 of", "stopped while copying", "s ago: interrupted"})
+        CHECK_SAYS(words, "status", cluster);
     CHECK_SAYS("finished", "resume", cluster);
     CHECK_SAYS("\"ok\": true", "verify", cluster, "--json");
     CHECK(tool({"locate", file["store"], "7", "500"}) == "7\ta\n500\ta\n");
@@ -315,6 +317,8 @@ TEST_CASE("an operator reshards PostgreSQL from a shell", "[tool]") {
               shards[1].query("SELECT count(*) FROM notes WHERE tenant <= 100").number() ==
           100);
 
+    shards[1].query("DELETE FROM shardring.guard");
+    CHECK_SAYS("node \"b\" has forgotten its gate: it was wiped", "status", cluster);
     CHECK_SAYS("last copy", "mark-lost", cluster, "b");
     CHECK_SAYS("done", "mark-lost", cluster, "b", "--accept-loss");
     CHECK_SAYS("lost: [\"b\"]", "status", cluster);

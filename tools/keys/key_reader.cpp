@@ -39,9 +39,9 @@ KeyReader::KeyReader(const KeyFile& file, KeyType type, std::size_t generated)
     }
     refuse_records(first, source());
     if (is_judged && is_text_ && !likely_delimiters(*lines_).empty()) {
-        std::cerr << "shardring: " << quote(source())
-                  << " looks like a table, but each whole line is taken as a key; choose a column "
-                     "with --key-column\n";
+        remark(quote(source()) +
+               " looks like a table, but each whole line is taken as a key; choose a column with "
+               "--key-column");
     }
 }
 
@@ -95,11 +95,10 @@ bool KeyReader::next() {
     show_progress("");
     if (count_ == 0) fail(ErrorCode::bad_format, quote(source()), " has no keys");
     if (const std::size_t empty = table_ ? table_->empty_rows() : empty_; empty > 0)
-        std::cerr << "shardring: skipped " << empty << (empty == 1 ? " line" : " lines")
-                  << " with an empty key\n";
+        remark(concat("skipped ", empty, empty == 1 ? " line" : " lines", " with an empty key"));
     if (padded_ > 0)
-        std::cerr << "shardring: " << padded_
-                  << " keys start or end with a space or a tab, which counts as part of the key\n";
+        remark(concat(padded_,
+                      " keys start or end with a space or a tab, which counts as part of the key"));
     return false;
 }
 

@@ -11,6 +11,7 @@ namespace tool {
 LineReader::LineReader(const std::string& path)
     : source_(path == "-" ? "standard input" : path),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), std::fclose) {
+    if (file_ && isatty(fileno(file_.get())) != 0) ProgressLine::get().stand_still();
     read_more();
     if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff"))
         refuse(1, "starts as UTF-16 does; save the file as UTF-8");

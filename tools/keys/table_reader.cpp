@@ -108,8 +108,8 @@ TableReader::TableReader(LineReader& lines, const KeyFile& file)
     if (!has_header_) return;
     ahead_.pop_front();
     if (!file.header && !is_name(file.key_column) && !is_name(file.size_column))
-        std::cerr << "shardring: line " << first_.line
-                  << " is taken as the header; if it holds a key, give --no-header\n";
+        remark(concat("line ", first_.line,
+                      " is taken as the header; if it holds a key, give --no-header"));
 }
 
 void TableReader::refuse_other_forms(const KeyFile& file) const {

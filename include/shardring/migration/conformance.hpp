@@ -14,7 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/storage_extras.hpp"
+#include "shardring/migration/plan.hpp"
+#include "shardring/migration/storage.hpp"
 #include "shardring/store/attempt.hpp"
 
 namespace shardring {
@@ -104,15 +105,23 @@ private:
     [[nodiscard]] const Node& source() const { return plan_.transfers()[0].sources[0]; }
     [[nodiscard]] const Node& target() const { return plan_.transfers()[0].targets[0]; }
     [[nodiscard]] Ticket ticket(const Key& key) const { return {version_, plan_.transfer_of(key)}; }
-    [[nodiscard]] Selection<D> selection(Wanted wanted = Wanted::values) const {
-        return {plan_, plan_.transfers()[0], {}, wanted};
+    [[nodiscard]] ShardCall to(const Node& node) const {
+        return {shardring::node_id(node), epoch_};
+    }
+
+    [[nodiscard]] Selection selection(Wanted wanted = Wanted::values) const {
+        const auto role = [this](std::string_view key) {
+            return plan_.transfer_of(storage_.routing_key(key)) == 1 ? RowRole::stays
+                                                                     : RowRole::unselected;
+        };
+        return {role, wanted};
     }
 
     void gate(GateMode mode) {
-        storage_.set_gate(
-            source(), epoch_,
-            Gate{version_, mode == GateMode::open ? 0U : 1U, mode, 0, std::chrono::minutes(10)});
+        storage_.set_gate(to(source()), Gate{version_, mode == GateMode::open ? 0U : 1U, mode, 0,
+                                             std::chrono::minutes(10)});
     }
+
     Verdict write(const Key& key, const Value& value) {
         return client_.write(source(), ticket(key), key, value);
     }
@@ -133,33 +142,41 @@ private:
         return client_.read(source(), with, moving_[0], value);
     }
 
-    std::map<std::string, Value> scan(const Node& node, Wanted wanted, bool copy = false) {
-        std::map<std::string, Value> rows;
+    std::vector<Row> scan(const Node& node, Wanted wanted) {
+        std::vector<Row> rows;
         std::string cursor;
         do {
-            const RowPage page = storage_.scan(node, epoch_, selection(wanted), cursor, 7);
-            for (const Row& row : page.rows) rows[row.key] = row.value;
-            if (copy) storage_.write(target(), epoch_, std::span<const Row>(page.rows));
+            const RowPage page = storage_.scan(to(node), selection(wanted), cursor, 7);
+            rows.insert(rows.end(), page.rows.begin(), page.rows.end());
             cursor = page.cursor;
         } while (!cursor.empty());
         return rows;
     }
 
-    std::vector<Row> drain_some() {
-        if constexpr (DrainsSelections<Storage, D>) {
-            return storage_.drain(source(), epoch_, 7, selection());
-        } else {
-            return storage_.drain(source(), epoch_, 7);
-        }
+    std::map<std::string, std::string> checksums(const Node& node) {
+        std::map<std::string, std::string> found;
+        for (const Row& row : deletions(node)) found[row.key] = row.checksum;
+        return found;
+    }
+
+    std::vector<Row> deletions(const Node& node) {
+        std::vector<Row> rows = scan(node, Wanted::checksums);
+        strip_to_checksums(rows);
+        return rows;
     }
 
     /// Copies the noted rows to the target, and returns how many there were.
     std::size_t drain() {
         std::size_t count = 0;
-        for (std::vector<Row> rows; !(rows = drain_some()).empty(); count += rows.size()) {
+        for (std::vector<Row> rows; !(rows = storage_.drain(to(source()), selection(), 7)).empty();
+             count += rows.size()) {
             expect(count < 10'000, "drain returns the same keys for ever");
-            for (Row& row : rows) row.checksum.clear();
-            storage_.write(target(), epoch_, std::span<const Row>(rows));
+            storage_.write(to(target()), rows);
+            const auto scanned = checksums(source());
+            for (const Row& row : rows)
+                expect(!row.value ||
+                           (scanned.contains(row.key) && scanned.at(row.key) == checksum_of(row)),
+                       "a drained row has another checksum than a scan gives");
         }
         return count;
     }
@@ -173,22 +190,25 @@ private:
     }
 
     void enrolment() {
-        Verdict verdict = Verdict::stale;
-        const auto error =
-            attempt(ErrorCode::io_failure, [&] { verdict = try_read(ticket(moving_[0])); });
-        if (error && error->code() != ErrorCode::shard_forgot) raise(*error);
         // One that installs its guards may have been enrolled for this check.
-        expect(verdict != Verdict::ok || Enrols<Storage, D>,
-               "a node that was never enrolled served a read");
+        bool enrolled = false;
+        bool serves = false;
+        const auto error = attempt(ErrorCode::io_failure, [&] {
+            enrolled = storage_.guard(shardring::node_id(source())).gate.min_version != 0;
+            storage_.fence(shardring::node_id(source()), 1);  // which must not enrol it
+            serves = try_read(ticket(moving_[0])) == Verdict::ok;
+        });
+        if (error && error->code() != ErrorCode::shard_forgot) raise(*error);
+        expect(enrolled || !serves, "a node that was never enrolled served a read");
         for (const Node* node : {&source(), &target()}) {
-            if constexpr (Enrols<Storage, D>) storage_.enrol(*node, 1);
-            storage_.set_gate(*node, 1, Gate{1});
+            storage_.enrol(shardring::node_id(*node), 1);
+            storage_.set_gate({shardring::node_id(*node), 1}, Gate{1});
         }
     }
 
     void versions() {
         gate(GateMode::open);
-        storage_.set_gate(source(), epoch_, Gate{version_ - 5});
+        storage_.set_gate(to(source()), Gate{version_ - 5});
         expect(try_read({version_ - 1, 0}) == Verdict::stale,
                "a read with a version below the highest minimum was not called stale");
         expect(client_.write(source(), {version_ - 1, 0}, moving_[0], "stale") == Verdict::stale,
@@ -206,57 +226,74 @@ private:
                    "a frozen gate must serve reads, and a closed one hold them");
             put(staying_[0], "other");
         }
-        if constexpr (GivesRoutingKeys<Storage, D>) {
-            storage_.set_gate(source(), epoch_, Gate{version_, 2, GateMode::closed, 4});
-            for (std::uint32_t id = 1; id <= 5; ++id)
-                expect((try_read({version_, id}) == Verdict::wait) == (id >= 2 && id <= 4),
-                       "a storage with routing_key must honour Gate::last_transfer");
-        }
+        storage_.set_gate(to(source()),
+                          Gate{version_, 2, GateMode::frozen, 4, std::chrono::minutes(10)});
+        for (std::uint32_t id = 1; id <= 5; ++id)
+            expect((client_.write(source(), {version_, id}, moving_[0], {}) == Verdict::wait) ==
+                       (id >= 2 && id <= 4),
+                   "a gate does not honour Gate::last_transfer");
         gate(GateMode::open);
         expect(!get(source(), moving_[0]), "a write that was held was stored");
     }
 
-    void expect_fenced(const char* call, const std::function<void(std::uint64_t)>& with_epoch) {
-        const auto error = attempt(ErrorCode::io_failure, [&] { with_epoch(epoch_ - 1); });
-        expect(error && error->code() == ErrorCode::fenced, call,
-               " with an old epoch did not throw ErrorCode::fenced");
+    /// Each call must fail, and do nothing.
+    void expect_refused(const ShardCall& call, ErrorCode code, const char* which) {
+        const std::vector<Row> rows = deletions(source());
+        for (const auto& [name, work] : std::map<std::string, std::function<void()>>{
+                 {"set_gate",
+                  [&] {
+                      storage_.set_gate(call, Gate{version_, 1, GateMode::closed});
+                  }},
+                 {"scan", [&] { storage_.scan(call, selection(), {}, 7); }},
+                 {"drain", [&] { storage_.drain(call, selection(), 7); }},
+                 {"write", [&] { storage_.write(call, rows); }},
+                 {"erase", [&] { storage_.erase(call, rows); }}}) {
+            const auto error = attempt(ErrorCode::io_failure, work);
+            expect(error && error->code() == code, name, " did not refuse ", which);
+        }
+        expect(get(source(), moving_[0]).has_value(), which, " took effect");
     }
 
     void epochs() {
         put(moving_[0], "kept");
-        std::vector<Row> deletions;
-        for (const auto& row : scan(source(), Wanted::values)) deletions.push_back({row.first});
-        expect_fenced("set_gate", [&](std::uint64_t old) {
-            storage_.set_gate(source(), old, Gate{version_, 1, GateMode::closed});
-        });
-        expect_fenced("scan", [&](std::uint64_t old) {
-            storage_.scan(source(), old, selection(), std::string(), 7);
-        });
-        expect_fenced("drain", [&](std::uint64_t old) { storage_.drain(source(), old, 7); });
-        expect_fenced("write", [&](std::uint64_t old) {
-            storage_.write(source(), old, std::span<const Row>(deletions));
-        });
-        if constexpr (Erases<Storage, D>)
-            expect_fenced("erase", [&](std::uint64_t old) {
-                storage_.erase(source(), old, selection(), std::string(), 7);
-            });
-        expect(get(source(), moving_[0]) == "kept", "a call with an old epoch took effect");
+        const std::string node = shardring::node_id(source());
+        expect_refused({node, epoch_ - 1}, ErrorCode::fenced, "a call with an old epoch");
+        expect_refused({node, epoch_ + 2, epoch_ + 1}, ErrorCode::shard_forgot,
+                       "a call that expects a later epoch");
+        storage_.scan({node}, selection(), {}, 7);
+        expect(storage_.guard(node).epoch == epoch_,
+               "guard does not give the last epoch that was admitted");
     }
 
     void scans() {
         for (const auto* keys : {&moving_, &staying_}) {
             for (const Key& key : *keys) put(key, concat("value ", describe(key)));
         }
-        scan(source(), Wanted::values, true);
+        put(moving_[2], "");
+        storage_.insert(to(target()), scan(source(), Wanted::values));
         for (const Key& key : moving_) expect_copied(key, "a scan");
         for (const Key& key : staying_)
             expect(!get(target(), key), "a scan gave the key ", describe(key),
                    ", which is not selected");
-        expect(scan(source(), Wanted::checksums) == scan(target(), Wanted::checksums),
+        expect(checksums(source()) == checksums(target()),
                "equal rows have different checksums on two nodes");
         put(moving_[1], "changed");
-        expect(scan(source(), Wanted::checksums) != scan(target(), Wanted::checksums),
-               "different rows have the same checksum");
+        expect(checksums(source()) != checksums(target()), "different rows have the same checksum");
+        expect_steady_cursor();
+    }
+
+    /// Cleaning deletes the rows of one page before it asks for the next.
+    void expect_steady_cursor() {
+        std::string cursor;
+        do {
+            RowPage page = storage_.scan(to(target()), selection(), cursor, 7);
+            for (Row& row : page.rows) row.value.reset();
+            storage_.write(to(target()), page.rows);
+            cursor = page.cursor;
+        } while (!cursor.empty());
+        expect(checksums(target()).empty(),
+               "a scan skips rows when earlier ones are deleted, as with OFFSET");
+        storage_.insert(to(target()), scan(source(), Wanted::values));
     }
 
     void noting() {
@@ -267,6 +304,7 @@ private:
         drain();
         for (const Key& key : moving_) expect_copied(key, "a drain");
         expect(!get(target(), staying_[0]), "a write outside the gate's transfer was noted");
+        gate(GateMode::open);
         for (const GateMode mode : {GateMode::open, GateMode::tracking}) {
             gate(GateMode::tracking);
             put(moving_[0], "noted");
@@ -276,15 +314,13 @@ private:
     }
 
     void fences() {
-        if constexpr (Fences<Storage, D>) {
-            put(moving_[0], "fenced");
-            storage_.fence(source(), ++version_);
-            expect(try_read({version_ - 1, 0}) == Verdict::stale,
-                   "fence did not raise the minimum version");
-            put(moving_[1], "fenced");
-            drain();
-            for (std::size_t i = 0; i < 2; ++i) expect_copied(moving_[i], "a fence and a drain");
-        }
+        put(moving_[0], "fenced");
+        storage_.fence(shardring::node_id(source()), ++version_);
+        expect(try_read({version_ - 1, 0}) == Verdict::stale,
+               "fence did not raise the minimum version");
+        put(moving_[1], "fenced");
+        drain();
+        for (std::size_t i = 0; i < 2; ++i) expect_copied(moving_[i], "a fence and a drain");
     }
 
     /// Freezes under a writer, time and again. Whatever it was told is stored must be in the drain.
@@ -323,23 +359,19 @@ private:
         expect(try_read({version_ - 1, 0}) == Verdict::stale,
                "the minimum version was lost in a restart");
         expect(write(moving_[0], "held") == Verdict::wait, "the gate was lost in a restart");
-        expect_fenced("after a restart, drain",
-                      [&](std::uint64_t old) { storage_.drain(source(), old, 7); });
+        expect(storage_.guard(shardring::node_id(source())).epoch == epoch_,
+               "the epoch was lost in a restart");
         drain();
         expect_copied(moving_[0], "a restart and a drain");
     }
 
     void erasing() {
         gate(GateMode::open);
-        if constexpr (Erases<Storage, D>) {
-            std::string cursor;
-            while (!(cursor = storage_.erase(source(), epoch_, selection(Wanted::keys), cursor, 7))
-                        .empty()) {}
-        } else {
-            for (const auto& row : scan(source(), Wanted::keys))
-                storage_.write(source(), epoch_, std::span<const Row>(std::array{Row{row.first}}));
-        }
-        for (const Key& key : moving_)
+        const std::vector<Row> rows = deletions(source());
+        put(moving_[0], "changed since the scan");
+        storage_.erase(to(source()), rows);
+        expect(get(source(), moving_[0]).has_value(), "a row was erased although it had changed");
+        for (const Key& key : std::span(moving_).subspan(1))
             expect(!get(source(), key), "the selected key ", describe(key), " was not deleted");
         for (const Key& key : staying_)
             expect(get(source(), key).has_value(), "the key ", describe(key),
@@ -360,7 +392,7 @@ private:
 /// Tries a storage against the contract, and returns the first rule that it breaks. `after` must
 /// give some keys of a node of `before` to another. Both nodes must be new and empty, and are left
 /// with rows and gates, so never use ones that serve. It needs no test framework.
-template <HasNodes D, MigrationStorage<D> Storage, class Key>
+template <HasNodes D, StorageFor<D> Storage, class Key>
     requires Distributor<D, Key>
 [[nodiscard]] std::optional<BrokenRule> check_storage(
     Storage& storage, const D& before, const D& after,

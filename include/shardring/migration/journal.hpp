@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "shardring/migration/activity.hpp"
 #include "shardring/migration/layout_codec.hpp"
 #include "shardring/store/shared_map.hpp"
 
@@ -37,6 +38,8 @@ struct Receipt {
     /// does.
     std::uint32_t first_expiry = 0;
     std::uint32_t last_expiry = std::numeric_limits<std::uint32_t>::max();
+    /// Whether the digests cover the times of expiry too.
+    bool timed = false;
 };
 
 /// What migrators tell their successors and watchers. It travels in the notes of their versions,
@@ -67,6 +70,10 @@ struct MigrationJournal {
     bool one_way = false;
     /// The operator has accepted that readers of the sources are told of deletes.
     bool false_deletes = false;
+    /// About how many bytes the `total_rows` have.
+    std::uint64_t total_bytes = 0;
+    /// The version that recorded the migration, if that is known.
+    std::uint64_t began = 0;
 
     /// From now on, nothing of the transfers in hand may be deleted.
     void release() {
@@ -82,9 +89,12 @@ struct MigrationStatus {
     Checkpoint checkpoint{};
     /// Of the running migration, or else of the last one.
     MigrationJournal journal{};
-    /// When a migrator last recorded anything. One that is alive does so every `heartbeat`.
+    /// When a migrator last gave a sign of life. One that is alive does so every second, or every
+    /// `heartbeat` in a store without a bulletin.
     WallTime last_step{};
     std::vector<std::string> lost{};
+    /// As of `last_step`. Nothing until a migrator has taken over, or without a bulletin.
+    std::optional<MigrationActivity> activity{};
 };
 
 namespace detail {
@@ -104,7 +114,8 @@ namespace detail {
                          {"refill", write_ids(receipt.refill)},
                          {"deleting", receipt.deleting},
                          {"first_expiry", receipt.first_expiry},
-                         {"last_expiry", receipt.last_expiry}});
+                         {"last_expiry", receipt.last_expiry},
+                         {"timed", receipt.timed}});
 }
 
 [[nodiscard]] inline Receipt read_receipt(JsonView view) {
@@ -115,7 +126,8 @@ namespace detail {
                     read_ids(view["refill"]),
                     view["deleting"].json() == true,
                     view.integer_or<std::uint32_t>("first_expiry", 0),
-                    view.integer_or<std::uint32_t>("last_expiry", Receipt().last_expiry)};
+                    view.integer_or<std::uint32_t>("last_expiry", Receipt().last_expiry),
+                    view.find("timed") && view["timed"].json() == true};
     view["digests"].for_each([&receipt](JsonView entry) {
         std::vector<RowDigest>& list = receipt.digests[entry["node"].text()];
         entry["sums"].for_each([&list](JsonView sums) {
@@ -137,7 +149,9 @@ namespace detail {
                               {"gated_epoch", concat(journal.gated_epoch)},
                               {"trusted", write_ids(journal.trusted)},
                               {"forgetful", write_ids(journal.forgetful)},
-                              {"wave_limit", journal.wave_limit}});
+                              {"wave_limit", journal.wave_limit},
+                              {"total_bytes", concat(journal.total_bytes)},
+                              {"began", concat(journal.began)}});
     for (const auto& [node, count] : journal.replicas)
         json["replicas"].push_back(Json::object({{"node", json_text(node)}, {"count", count}}));
     if (journal.one_way) json["one_way"] = true;
@@ -165,33 +179,21 @@ namespace detail {
             replicas,
             receipt ? std::optional(read_receipt(*receipt)) : std::nullopt,
             view.find("one_way").has_value(),
-            view.find("false_deletes").has_value()};
+            view.find("false_deletes").has_value(),
+            view.integer_or<std::uint64_t>("total_bytes", 0),
+            view.integer_or<std::uint64_t>("began", 0)};
 }
 
-/// The epoch that a node must remember, or 0 if the store does not know of any.
-template <HasNodes D>
-[[nodiscard]] std::uint64_t given_epoch(const Layout<D>& layout, const MigrationJournal& journal,
-                                        const std::string& id) {
-    if (layout.plan() != nullptr && journal.gated_epoch != 0 &&
-        layout.plan()->involved().contains(id))
-        return journal.receipt && std::ranges::count(journal.receipt->targets, id) > 0
-                   ? std::max(journal.gated_epoch, journal.receipt->epoch)
-                   : journal.gated_epoch;
-    return layout.is_enrolled(id) ? 1 : 0;
-}
-
-}  // namespace detail
-
-/// How far the migration of `held` has come. Any process that can read the store may ask.
+/// What the versions say, without the bulletin.
 template <Savable D>
-[[nodiscard]] MigrationStatus migration_status(const SharedMap<Layout<D>>& shared,
-                                               const Versioned<Layout<D>>& held) {
+[[nodiscard]] MigrationStatus recorded_status(const SharedMap<Layout<D>>& shared,
+                                              const Versioned<Layout<D>>& held) {
     const Layout<D>& layout = held.map;
     MigrationStatus status{layout.plan() != nullptr, held.version,
                            layout.plan() != nullptr ? layout.plan()->transfers().size() : 0,
                            layout.checkpoint()};
     status.lost.assign(layout.lost().begin(), layout.lost().end());
-    using Older = detail::OlderDocuments<D>;
+    using Older = OlderDocuments<D>;
     // A migrator that kept no journal had the transfer at the checkpoint in hand.
     bool unjournaled = false;
     for (std::uint64_t version = held.version, oldest = shared.oldest(); version >= oldest;
@@ -204,7 +206,7 @@ template <Savable D>
         const WallTime time(std::chrono::milliseconds(note["time"].integer<std::int64_t>()));
         if (const auto journal = note.find("migration")) {
             status.last_step = time;
-            status.journal = detail::read_journal(*journal);
+            status.journal = read_journal(*journal);
             if (json.contains("ended")) status.journal.trusted.clear();
             unjournaled = false;
             break;
@@ -221,6 +223,34 @@ template <Savable D>
     if (Older::is_cut_over(status.checkpoint) && status.journal.first_claimed != 0 &&
         !status.journal.receipt)
         status.journal.receipt.emplace();
+    return status;
+}
+
+/// One of no run where the store has none, or none that can be read. Nothing depends on it.
+[[nodiscard]] inline Bulletin read_bulletin(Store& store) {
+    Bulletin found;
+    static_cast<void>(attempt(ErrorCode::store_unavailable, [&] {
+        if (const std::string text = store.bulletin(); !text.empty())
+            found = Bulletin::read(JsonView(parse_json(text)));
+    }));
+    return found;
+}
+
+}  // namespace detail
+
+/// How far the migration of `held` has come. Any process that can read the store may ask.
+template <Savable D>
+[[nodiscard]] MigrationStatus migration_status(const SharedMap<Layout<D>>& shared,
+                                               const Versioned<Layout<D>>& held) {
+    MigrationStatus status = detail::recorded_status(shared, held);
+    MigrationJournal& journal = status.journal;
+    const detail::Bulletin posted = detail::read_bulletin(shared.store());
+    if (!status.running || posted.run <= journal.began || posted.run < journal.gated_epoch)
+        return status;
+    status.activity = posted.activity;
+    status.last_step = std::max(status.last_step, posted.time);
+    journal.rows = std::max(journal.rows, posted.activity.rows.done);
+    journal.bytes = std::max(journal.bytes, posted.activity.bytes.done);
     return status;
 }
 

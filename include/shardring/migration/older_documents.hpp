@@ -11,6 +11,11 @@
 
 namespace shardring::detail {
 
+/// Whether a version with this note names the nodes that are enrolled.
+[[nodiscard]] inline bool records_enrolment(const Json& note) {
+    return JsonView(note).integer_or("format", 1) >= 3;
+}
+
 /// Works out what documents of formats 1 and 2 leave unsaid. docs/format.md has the reasoning.
 template <Savable D>
 class OlderDocuments {
@@ -49,10 +54,6 @@ public:
     /// The notes of format 1's first release have neither a fingerprint nor a journal.
     [[nodiscard]] static bool lacks_journals(const Json& note) {
         return !note.contains("fingerprint");
-    }
-
-    [[nodiscard]] static bool records_enrolment(const Json& note) {
-        return JsonView(note).integer_or("format", 1) >= 3;
     }
 
     /// Their cutovers have no receipt. On the way back, the same stage may also mean that a copy

@@ -4,13 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
+#include "shardring/core/limits.hpp"
+#include "shardring/migration/activity.hpp"
 #include "shardring/migration/checkpoint.hpp"
 #include "shardring/migration/report.hpp"
 #include "shardring/store/attempt.hpp"
 
 namespace shardring {
+
+/// Whether a call may give up rows that no other node has.
+enum class DataLoss { refuse, accept };
 
 /// The counts are those of this run. `migration_status` adds up all runs.
 struct MigrationProgress {
@@ -24,6 +30,7 @@ struct MigrationProgress {
     std::uint64_t rows_to_copy = 0;
     /// At the end: what the cluster and the nodes that left it hold now.
     ClusterReport report{};
+    MigrationActivity activity{};
 };
 
 struct MigratorOptions {
@@ -31,7 +38,9 @@ struct MigratorOptions {
     std::string name = "migrator";
     /// Transfers for each pair of holders. The migrator takes more if `max_memory` needs them.
     std::size_t slices = 0;
-    std::size_t batch_rows = 1000;
+    /// The most rows in one call to the storage. 0 takes the storage's own for scans, and 1,000 for
+    /// the keys that clients write meanwhile.
+    std::size_t batch_rows = 0;
     /// Of keys and values copied; 0 for no limit.
     std::uint64_t bytes_per_second = 0;
     /// Catching up may take this many batches, and five for each batch copied. Past that, the
@@ -48,10 +57,9 @@ struct MigratorOptions {
     std::size_t freeze_attempts = 10;
     /// Deletes a target's selected rows even where their source lacks them or has them otherwise.
     bool clear_leftovers = false;
-    /// How many transfers share their scans and their freeze, where the storage gives routing
-    /// keys. Fewer take less memory.
+    /// How many transfers share their scans and their freeze. Fewer take less memory.
     std::size_t transfers_at_once = 256;
-    /// During a long step, publishes the counts this often, for watchers.
+    /// In a store without a bulletin, a long step publishes its counts this often, for watchers.
     std::chrono::milliseconds heartbeat = std::chrono::seconds(30);
     /// Counts the rows that are left to copy when a run resumes, by one more pass over their keys.
     bool count_rows = false;
@@ -77,19 +85,33 @@ struct MigratorOptions {
 
 namespace detail {
 
+inline void check_options(const MigratorOptions& options) {
+    check_limit(options.batch_rows, limits::slots, "rows a batch");
+    checked_count(options.transfers_at_once, limits::slots, "transfers at once");
+    checked_count(options.freeze_attempts, limits::slots, "attempts to freeze");
+    if (options.batch_bytes == 0 || options.max_memory < 1024)
+        fail(ErrorCode::bad_argument, "batch_bytes must be above 0, and max_memory at least 1024");
+    if (options.max_freeze.count() <= 0)
+        fail(ErrorCode::bad_argument, "max_freeze is ", options.max_freeze.count(),
+             " ms; it must be above 0");
+}
+
 inline void stop_if_asked(const MigratorOptions& options) {
     if (options.should_stop && options.should_stop()) fail(ErrorCode::interrupted, "interrupted");
 }
 
-/// Runs a step toward durability, which the operator may have agreed to do without.
-template <std::invocable Step>
-void unless_excused(const MigratorOptions& options, const Step& step) {
-    const auto error = attempt(ErrorCode::io_failure, step);
-    if (!error) return;
-    if (error->code() != ErrorCode::not_durable) raise(*error);
-    if (!options.accept_unsaved)
-        fail(error->code(), error->cause(),
-             ", or set accept_unsaved (--accept-unsaved) to delete the old rows without that");
+/// What an error becomes, given what the operator has accepted; nothing if it is excused.
+[[nodiscard]] inline std::optional<Error> unless_accepted(const MigratorOptions& options,
+                                                          const Error& error) {
+    const ErrorCode code = error.code();
+    if (code != ErrorCode::not_durable && code != ErrorCode::one_way) return error;
+    if (code == ErrorCode::one_way ? options.accept_one_way : options.accept_unsaved) return {};
+    return Error(code, code == ErrorCode::one_way
+                           ? concat("this move could not be undone, since ", error.cause(),
+                                    "; set accept_one_way (--accept-one-way) to go ahead")
+                           : concat(error.cause(),
+                                    ", or set accept_unsaved (--accept-unsaved) to delete the old "
+                                    "rows without that"));
 }
 
 }  // namespace detail

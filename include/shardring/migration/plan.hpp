@@ -51,11 +51,6 @@ public:
         for (auto& entry : routes_) cut_into_transfers(entry.first, entry.second);
     }
 
-    /// A plan without transfers.
-    [[nodiscard]] static MigrationPlan none(const std::shared_ptr<const D>& map) {
-        return MigrationPlan(map);
-    }
-
     [[nodiscard]] const std::shared_ptr<const D>& before() const noexcept { return before_; }
     [[nodiscard]] const std::shared_ptr<const D>& after() const noexcept { return after_; }
     [[nodiscard]] std::size_t slices() const noexcept { return slices_; }
@@ -99,11 +94,6 @@ private:
         /// The transfer of each slice; 0 for a slice without tenants.
         std::vector<std::uint32_t> ids;
     };
-
-    explicit MigrationPlan(const std::shared_ptr<const D>& map)
-        : before_(map), after_(map), slices_(1) {
-        rank_nodes();
-    }
 
     /// Ranks count from 1. A node of both maps is known as the new map has it.
     void rank_nodes() {

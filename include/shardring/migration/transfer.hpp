@@ -65,10 +65,8 @@ struct Transfer {
     std::vector<Node> gains;
     std::vector<Node> losses;
     /// Its hash ranges, key ranges or tenants. Empty where one kind of part cannot describe it, as
-    /// in a change of strategy or of a directory's fallback; then only `Selection::contains` tells.
+    /// in a change of strategy or of a directory's fallback; then only `transfer_of` tells.
     std::vector<Part> parts;
-
-    [[nodiscard]] Transfer reversed() const { return {id, targets, sources, losses, gains, parts}; }
 };
 
 }  // namespace shardring

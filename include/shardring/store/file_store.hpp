@@ -62,6 +62,16 @@ public:
         return true;
     }
 
+    bool post_bulletin(const std::string& text) override {
+        or_unavailable([&] { detail::replace_file(directory_ / "bulletin", text); });
+        return true;
+    }
+
+    [[nodiscard]] std::string bulletin() override {
+        return exists(directory_ / "bulletin") ? detail::read_file(directory_ / "bulletin", 1 << 20)
+                                               : "";
+    }
+
     void delete_before(std::uint64_t version) override {
         mark_oldest(version);
         for (const std::uint64_t old : versions()) {

@@ -93,14 +93,72 @@ public:
         PostgresResult result = next_result();
         if (PQresultStatus(result.handle()) == PGRES_SINGLE_TUPLE) return result;
         streaming_ = false;
-        while (next_result().handle() != nullptr) {}
-        check(result.handle());
+        finish(result);
         return std::nullopt;
+    }
+
+    /// As `stream`, but through COPY, which is quicker and takes no parameters. All columns must be
+    /// text, and `next_fields` gives them.
+    void copy_out(const std::string& select) {
+        open();
+        send("COPY (" + select + ") TO STDOUT (FORMAT binary)", {});
+        const PostgresResult result = next_result();
+        streaming_ = PQresultStatus(result.handle()) == PGRES_COPY_OUT;
+        skipped_bytes_ = 19;  // the header of the format
+        if (!streaming_) finish(result);
+    }
+
+    /// The fields are valid until the next call, and NULL is empty. False after the last row.
+    [[nodiscard]] bool next_fields(std::vector<std::string_view>& fields) {
+        while (streaming_) {
+            char* data = nullptr;
+            int size = 0;
+            while ((size = PQgetCopyData(connection_, &data, 1)) == 0 && wait_for(POLLIN)) {}
+            copied_.reset(data);
+            if (size == 0 || size < -1) check(nullptr);
+            if (size == -1) break;
+            std::string_view rest(data, static_cast<std::size_t>(size));
+            rest.remove_prefix(std::exchange(skipped_bytes_, 0));
+            const std::size_t count = take_length(rest, 2);
+            fields.resize(count);
+            for (std::string_view& field : fields) {
+                const std::size_t length = take_length(rest, 4);
+                field = rest.substr(0, length);
+                rest.remove_prefix(field.size());
+            }
+            if (count > 0) return true;
+        }
+        if (std::exchange(streaming_, false)) finish(next_result());
+        return false;
+    }
+
+    /// Runs a COPY FROM STDIN on `data`.
+    void copy_in(const std::string& sql, std::string_view data) {
+        open();
+        send(sql, {});
+        PostgresResult result = next_result();
+        if (PQresultStatus(result.handle()) == PGRES_COPY_IN) {
+            PQsetnonblocking(connection_, 1);
+            constexpr std::size_t block = 1 << 16;
+            for (std::size_t at = 0; at < data.size(); at += block) {
+                PQputCopyData(connection_, &data[at],
+                              static_cast<int>(std::min(block, data.size() - at)));
+                flush();
+            }
+            const bool ended = PQputCopyEnd(connection_, nullptr) == 1;
+            flush();
+            PQsetnonblocking(connection_, 0);
+            streaming_ = !ended;  // so that the next call gives the connection up
+            if (!ended) check(nullptr);
+            result = next_result();
+        }
+        finish(result);
     }
 
     /// A later call fails, and closes the connection, when the server has been silent for this
     /// long. With 0 it waits for ever.
     void set_timeout(std::chrono::milliseconds timeout) noexcept { timeout_ = timeout; }
+    [[nodiscard]] std::chrono::milliseconds timeout() const noexcept { return timeout_; }
 
     /// `text` as a constant in SQL, for where a parameter cannot stand.
     [[nodiscard]] std::string literal(std::string_view text) {
@@ -230,6 +288,25 @@ private:
         return false;
     }
 
+    void finish(const PostgresResult& last) {
+        while (next_result().handle() != nullptr) {}
+        check(last.handle());
+    }
+
+    /// From a number of that many bytes, the highest first. -1 stands for nothing, and gives 0.
+    static std::size_t take_length(std::string_view& rest, std::size_t bytes) {
+        std::size_t length = 0;
+        for (const char byte : rest.substr(0, bytes))
+            length = length << 8U | static_cast<unsigned char>(byte);
+        const bool is_none = rest.starts_with('\xff');
+        rest = rest.substr(bytes);
+        return is_none ? 0 : length;
+    }
+
+    void flush() {
+        while (PQflush(connection_) == 1 && wait_for(POLLIN | POLLOUT)) {}
+    }
+
     void send(const std::string& sql, const std::vector<std::string>& parameters) {
         std::vector<const char*> values;
         for (const std::string& parameter : parameters) {
@@ -245,7 +322,7 @@ private:
                 ? PQsendQuery(connection_, sql.c_str())
                 : PQsendQueryParams(connection_, sql.c_str(), static_cast<int>(values.size()),
                                     nullptr, values.data(), nullptr, nullptr, 0);
-        while (sent != 0 && PQflush(connection_) == 1 && wait_for(POLLIN | POLLOUT)) {}
+        if (sent != 0) flush();
         PQsetnonblocking(connection_, 0);  // as users of `handle` expect
         if (sent == 0) check(nullptr);
     }
@@ -299,6 +376,8 @@ private:
     std::chrono::milliseconds timeout_;
     PGconn* connection_ = nullptr;
     bool streaming_ = false;
+    std::size_t skipped_bytes_ = 0;
+    std::unique_ptr<char, void (*)(void*)> copied_{nullptr, PQfreemem};
     detail::ProcessMark process_;
     bool in_transaction_ = false;
 };

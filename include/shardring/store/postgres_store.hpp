@@ -36,7 +36,7 @@ public:
                       "SELECT ", part_names[static_cast<std::size_t>(part)],
                       " FROM shardring_versions WHERE name = $1 AND version = $2::numeric::bigint"),
                   {detail::concat(version)});
-        if (!result || result->size() == 0) refuse_version(version);
+        if (version == 0 || !result || result->size() == 0) refuse_version(version);
         return result->text();
     }
 
@@ -45,6 +45,21 @@ public:
     }
     [[nodiscard]] bool start_again_at(std::uint64_t version, const Parts& parts) override {
         return add(version, parts, true);
+    }
+
+    /// As the note of version 0, so that whoever may read the versions may read it.
+    bool post_bulletin(const std::string& text) override {
+        return query(
+                   "INSERT INTO shardring_versions VALUES ($1, 0, $2, '', '', false) ON CONFLICT "
+                   "(name, version) DO UPDATE SET note = $2",
+                   {text})
+            .has_value();
+    }
+
+    [[nodiscard]] std::string bulletin() override {
+        const auto result =
+            query("SELECT max(note) FROM shardring_versions WHERE name = $1 AND version = 0", {});
+        return result ? result->text() : "";
     }
 
     void delete_before(std::uint64_t version) override {

@@ -50,18 +50,12 @@ struct RedisReply {
 class RedisPipeline {
 public:
     void add(const std::vector<std::string_view>& arguments) {
-        starts_.clear();
-        sizes_.clear();
+        // hiredis's own formatting allocates several times for each command.
+        add_header('*', arguments.size());
         for (const std::string_view argument : arguments) {
-            starts_.push_back(argument.empty() ? "" : argument.data());
-            sizes_.push_back(argument.size());
+            add_header('$', argument.size());
+            bytes_.append(argument).append("\r\n");
         }
-        sds formatted = nullptr;
-        const auto size = redisFormatSdsCommandArgv(&formatted, static_cast<int>(starts_.size()),
-                                                    starts_.data(), sizes_.data());
-        const std::unique_ptr<char, void (*)(sds)> held(formatted, redisFreeSdsCommand);
-        if (size < 0) detail::fail(ErrorCode::limit_exceeded, "a Redis command is too large");
-        bytes_.append(formatted, static_cast<std::size_t>(size));
         ++count_;
     }
 
@@ -69,10 +63,12 @@ public:
     [[nodiscard]] std::size_t size() const noexcept { return count_; }
 
 private:
+    void add_header(char kind, std::size_t count) {
+        (bytes_ += kind).append(std::to_string(count)).append("\r\n");
+    }
+
     std::string bytes_;
     std::size_t count_ = 0;
-    std::vector<const char*> starts_;
-    std::vector<std::size_t> sizes_;
 };
 
 /// One connection, opened on demand, and again after a failure or in a forked child. Every failure
@@ -104,6 +100,18 @@ public:
     std::vector<RedisReply> send_without_reconnecting(const RedisPipeline& pipeline) {
         if (!context_) give_up("not connected");
         return exchange(pipeline);
+    }
+
+    /// Sends commands, so that the server works on them meanwhile. The next call must be `collect`.
+    void post(const RedisPipeline& pipeline) {
+        open();
+        transmit(pipeline);
+    }
+
+    /// The replies to that many commands.
+    std::vector<RedisReply> collect(std::size_t count) {
+        if (!context_) give_up("not connected");
+        return receive(count);
     }
 
     /// Connects if it must. After a failure here, nothing was sent.
@@ -213,16 +221,25 @@ private:
         return result < 0 ? 0 : static_cast<std::size_t>(result);
     }
 
-    // Not through hiredis's own reads and writes, which raise SIGPIPE and restart their timeouts.
     std::vector<RedisReply> exchange(const RedisPipeline& pipeline) {
+        transmit(pipeline);
+        return receive(pipeline.size());
+    }
+
+    // Not through hiredis's own reads and writes, which raise SIGPIPE and restart their timeouts.
+    void transmit(const RedisPipeline& pipeline) {
         for (std::string_view rest = pipeline.bytes(); !rest.empty();) {
             rest.remove_prefix(checked(
                 ::send(context_->fd, rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT)));
             if (!rest.empty()) wait_for(POLLOUT);
         }
+    }
+
+    std::vector<RedisReply> receive(std::size_t expected) {
         std::vector<RedisReply> replies;
+        replies.reserve(expected);
         std::array<char, 16384> block;
-        while (replies.size() < pipeline.size()) {
+        while (replies.size() < expected) {
             void* received = nullptr;
             if (redisReaderGetReply(context_->reader, &received) != REDIS_OK)
                 give_up(context_->reader->errstr);

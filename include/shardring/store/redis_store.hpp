@@ -56,6 +56,14 @@ public:
                    .integer == 1;
     }
 
+    bool post_bulletin(const std::string& text) override {
+        return !command({"HSET", name_, "bulletin", text}).is_error;
+    }
+
+    [[nodiscard]] std::string bulletin() override {
+        return command({"HGET", name_, "bulletin"}).text.value_or("");
+    }
+
     void delete_before(std::uint64_t version) override {
         constexpr std::string_view drop = R"(
         local oldest = tonumber(ARGV[1])

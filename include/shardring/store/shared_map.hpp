@@ -196,7 +196,7 @@ public:
         return store_->history(count);
     }
     [[nodiscard]] Clock& clock() const noexcept { return *options_.clock; }
-    [[nodiscard]] std::string store_key() const { return store_->own_key(); }
+    [[nodiscard]] Store& store() const noexcept { return *store_; }
 
 private:
     [[nodiscard]] bool store_has(const Versioned<D>& held) const {

@@ -59,7 +59,14 @@ public:
     /// error, the version may or may not have been added.
     [[nodiscard]] virtual bool publish(std::uint64_t expected, const Parts& parts) = 0;
 
-    // The next four are optional.
+    // The next six are optional.
+
+    /// Replaces the bulletin: one short text beside the versions, by which a migrator tells
+    /// watchers what it is doing. It need not outlast a crash. False if the store keeps none.
+    virtual bool post_bulletin(const std::string& /*text*/) { return false; }
+
+    /// Empty until one is posted.
+    [[nodiscard]] virtual std::string bulletin() { return {}; }
 
     /// The key that it lies under, where a migration could take that for a row.
     [[nodiscard]] virtual std::string own_key() const { return {}; }

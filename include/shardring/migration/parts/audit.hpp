@@ -2,205 +2,196 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/parts/viewer.hpp"
-#include "shardring/migration/report.hpp"
+#include "shardring/migration/parts/comparisons.hpp"
+#include "shardring/migration/parts/vetting.hpp"
 
 namespace shardring::detail {
 
 struct AuditScope {
-    /// Whether the rows of a running migration may lie on either side of their transfer.
-    bool either_side = false;
+    /// Whether the layout is the store's. Then the nodes' guards must agree with it, the rows of a
+    /// running migration may lie on either side, and tenants may sign up meanwhile.
+    bool in_force = false;
     /// Whether to look at what else the nodes outside the map hold.
     bool unmanaged = false;
     /// Whether to ask the storage what else is wrong among the nodes of the map.
     bool problems = false;
-    /// Whether a row that looks misplaced on this node was listed there after the layout was read.
-    /// A layout that is read at the first row of a page is new enough for the whole page.
-    std::function<bool(const std::string& node, const Row&, bool starts_page)> is_new{};
 };
 
 /// Compares what some shards hold with what a layout says.
-template <HasNodes D, MigrationStorage<D> Storage>
 class Audit {
-    using View = Viewer<D, Storage>;
-    using Node = typename D::node_type;
-    using Nodes = typename View::Nodes;
-
 public:
-    Audit(const View& viewer, AuditScope scope)
-        : viewer_(viewer), scope_(std::move(scope)), holders_(viewer.layout().all_nodes()) {
-        for (const std::string& id : viewer.layout().lost()) holders_.erase(id);
-    }
+    Audit(const Workplace& work, const ClusterState& state, AuditScope scope)
+        : work_(work), state_(state), layout_(*state.layout), scope_(scope) {}
 
-    /// `vet` throws for a node whose rows would mislead.
-    [[nodiscard]] ClusterReport run(const Nodes& nodes, FunctionRef<void(const Node&)> vet) {
-        for (const auto& entry : nodes) {
-            if (viewer_.layout().is_lost(entry.first)) continue;
-            reports_[entry.first] = {entry.first, holders_.contains(entry.first)};
-            if (!tries(entry.first, [&] {
-                    vet(entry.second);
-                    count(entry.second);
-                }))
-                holders_.erase(entry.first);
-        }
+    [[nodiscard]] ClusterReport run(const IdSet& nodes) {
+        for (std::uint32_t id = 1; scope_.in_force && id <= layout_.transfers; ++id)
+            transfers_.push_back(layout_.transfer(id));
+        for (const std::string& node : nodes) reports_[node] = {node, holders_.contains(node)};
+        const IdSet with_strays = count_in_place();
         for (auto& entry : reports_) {
-            const Node& node = nodes.at(entry.first);
             NodeReport& report = entry.second;
-            if (report.misplaced.rows > 0)
-                tries(entry.first, [&] { find_only_here(node, report); });
-            if (!report.in_map && scope_.unmanaged)
-                tries(entry.first, [&] { find_unmanaged(node, report); });
+            if (with_strays.contains(report.id)) tries(report, [&] { count_strays(report); });
+            if (!report.in_map && scope_.unmanaged) tries(report, [&] { find_unmanaged(report); });
         }
-        if (viewer_.layout().replication().copies > 1) find_missing();
-        ClusterReport result{.problems = find_problems()};
+        if (layout_.copies > 1) find_missing();
+        ClusterReport result;
         for (auto& entry : reports_) result.nodes.push_back(std::move(entry.second));
+        Findings findings;
+        if (scope_.problems && !holders_.empty())
+            findings.check([&] {
+                work_.storage.check({Inspection::verify, {holders_.begin(), holders_.end()}},
+                                    findings);
+            });
+        for (const Error& error : findings.errors()) result.problems.emplace_back(error.cause());
         return result;
     }
 
 private:
-    template <std::invocable Step>
-    bool tries(const std::string& id, const Step& step) {
-        std::string& problem = reports_[id].problem;
-        if (!problem.empty()) return false;
-        const auto error = attempt(ErrorCode::io_failure, step);
-        if (error) problem = error->cause();
-        return !error;
+    static bool tries(NodeReport& report, FunctionRef<void()> step) {
+        if (!report.problem.empty()) return false;
+        if (const auto error = attempt(ErrorCode::io_failure, step))
+            report.problem = error->cause();
+        return report.problem.empty();
     }
 
-    [[nodiscard]] bool is_moving(PlacementView<Node> at) const {
-        return scope_.either_side && at.transfer != 0;
+    [[nodiscard]] bool belongs(const std::string& node, std::string_view key) const {
+        const RowPlace place = layout_.place(key);
+        if (!scope_.in_force || place.transfer == 0) return place.has(node);
+        const Move& move = transfers_[place.transfer - 1];
+        return is_among(node, move.sources) || is_among(node, move.gains);
     }
 
-    [[nodiscard]] bool belongs(const Node& node, PlacementView<Node> at) const {
-        if (!is_moving(at)) return View::holds(node, at);
-        const Transfer<D>& transfer = viewer_.layout().plan()->transfers()[at.transfer - 1];
-        const auto is_it = [&node](const Node& other) { return same_id(other, node); };
-        return std::ranges::any_of(transfer.sources, is_it) ||
-               std::ranges::any_of(transfer.gains, is_it);
-    }
-
-    void scan_strays(const Node& node, FunctionRef<void(const Row&)> use) const {
-        const auto strays = [&](PlacementView<Node> at) { return !belongs(node, at); };
-        typename View::Pass pass(viewer_, node, Wanted::checksums, strays);
-        for (bool more = true; more;) {
-            bool starts_page = true;
-            more = pass.next_page([&](const Row& row) {
-                if (!scope_.is_new || !scope_.is_new(shardring::node_id(node), row,
-                                                     std::exchange(starts_page, false)))
-                    use(row);
+    /// Returns the nodes that have other rows too.
+    IdSet count_in_place() {
+        IdSet with_strays;
+        std::vector<NodeScan> scans;
+        for (auto& entry : reports_) {
+            const std::string& node = entry.first;
+            const auto vet = [&] {
+                if (!Vetting(work_).is_wiped_spare(state_, node))
+                    Vetting(work_).refuse_if_ahead(node);
+            };
+            if (scope_.in_force) tries(entry.second, [&] { on_node(node, vet); });
+            scans.emplace_back(work_, node, Wanted::keys, [&](std::string_view key) {
+                const bool in_place = belongs(node, key);
+                if (!in_place) with_strays.insert(node);
+                return in_place;
             });
+        }
+        take_turns(scans, [&](NodeScan& scan) {
+            NodeReport& report = reports_[scan.node];
+            const auto count_page = [&] {
+                for (const Row& row : scan.look()) report.in_place += row.count;
+            };
+            if (tries(report, count_page)) return;
+            holders_.erase(scan.node);
+            scan.ended = true;
+        });
+        return with_strays;
+    }
+
+    /// A tenant has rows only once it is listed, so a layout that is read after a page tells which
+    /// of its rows are those of new tenants.
+    void scan_strays(const std::string& node, FunctionRef<void(const Row&)> use) {
+        NodeScan scan(work_, node, Wanted::checksums,
+                      [&](auto key) { return !belongs(node, key); });
+        const bool may_be_new = scope_.in_force && layout_.takes_new_keys;
+        while (!scan.ended) {
+            const std::vector<Row> rows = scan.look();
+            if (may_be_new && !rows.empty())
+                newest_ = work_.layouts->read_after(newest_).value_or(newest_);
+            for (const Row& row : rows) {
+                if (!may_be_new || !newest_.layout->place(row.key).has(node)) use(row);
+            }
         }
     }
 
-    void add(RowCount& count, const Row& row) const {
-        if (count.rows++ < 3) count.examples.push_back(viewer_.name_of(row));
-    }
-
-    void count(const Node& node) {
-        NodeReport& report = reports_[shardring::node_id(node)];
-        bool has_strays = false;
-        const auto is_in_place = [&](PlacementView<Node> at) {
-            const bool in_place = belongs(node, at);
-            has_strays = has_strays || !in_place;
-            return in_place;
-        };
-        viewer_.scan(node, Wanted::keys, is_in_place, [&](const Row&) { ++report.in_place; });
-        if (has_strays) scan_strays(node, [&](const Row& row) { add(report.misplaced, row); });
-    }
-
-    void find_only_here(const Node& node, NodeReport& report) const {
+    void count_strays(NodeReport& report) {
+        scan_strays(report.id,
+                    [&](const Row& row) { count_row(report.misplaced, row, work_.storage); });
         const auto strays = [&](Emit emit) {
-            scan_strays(node, [&](const Row& row) {
-                emit(mark_of(row).key_and_content(), report.id, row);
-            });
+            scan_strays(report.id,
+                        [&](const Row& row) { emit(mark_of(row).likeness(), report.id, row); });
         };
         const auto served = [&](Emit emit) {
-            for (const auto& holder : holders_) {
-                viewer_.scan(
-                    holder.second, Wanted::checksums,
-                    [&](PlacementView<Node> at) { return View::holds(holder.second, at); },
-                    [&](const Row& row) {
-                        emit(mark_of(row).key_and_content(), holder.first, row);
-                    });
-            }
+            for (const std::string& holder : holders_)
+                emit_rows(
+                    work_, holder, [&](auto key) { return layout_.place(key).has(holder); }, emit);
         };
-        compare_feeds(viewer_.options().max_memory, strays, served, Report::unmatched,
-                      [&](std::uint64_t /*hash*/, const std::string& /*node*/, const Row& row) {
-                          add(report.only_here, row);
+        compare_feeds(work_.options.max_memory, strays, served,
+                      [&](const std::string& /*node*/, const Row& row) {
+                          count_row(report.only_here, row, work_.storage);
                       });
     }
 
-    void find_unmanaged([[maybe_unused]] const Node& node,
-                        [[maybe_unused]] NodeReport& report) const {
-        if constexpr (ScansUnmanaged<Storage, D>) {
-            std::set<std::string> places;
-            const auto read = [&](const Node& from, bool all, Emit emit) {
-                const UnmanagedVisitor visitor{
-                    [&](const std::string& place) { return all || places.contains(place); },
-                    [&](const std::string& place, std::string_view content) {
-                        if (all) places.insert(place);
-                        emit(Xxh3{Xxh3{}(place)}(content), place, Row{});
-                    }};
-                on_node(shardring::node_id(from),
-                        [&] { viewer_.storage().scan_unmanaged(from, visitor); });
-            };
-            compare_feeds(
-                viewer_.options().max_memory, [&](Emit emit) { read(node, true, emit); },
-                [&](Emit emit) {
-                    for (const auto& holder : holders_) read(holder.second, false, emit);
-                },
-                Report::unmatched,
-                [&](std::uint64_t /*hash*/, const std::string& place, const Row& /*row*/) {
-                    ++report.unmanaged[place];
-                });
-        }
-    }
-
-    [[nodiscard]] std::vector<std::string> find_problems() const {
-        std::vector<std::string> found;
-        if constexpr (FindsProblems<Storage, D>) {
-            if (!scope_.problems || holders_.empty()) return found;
-            std::vector<Node> nodes;
-            nodes.reserve(holders_.size());
-            for (const auto& entry : holders_) nodes.push_back(entry.second);
-            if (const auto error = attempt(ErrorCode::io_failure, [&] {
-                    found = viewer_.storage().problems(std::span<const Node>(nodes));
-                }))
-                found.emplace_back(error->cause());
-        }
-        return found;
+    void find_unmanaged(NodeReport& report) const {
+        std::set<std::string> places;
+        const auto read = [&](const std::string& from, bool all, Emit emit) {
+            const UnmanagedVisitor visitor{
+                [&](const std::string& place) { return all || places.contains(place); },
+                [&](const std::string& place, std::string_view content) {
+                    if (all) places.insert(place);
+                    emit(Xxh3{Xxh3{}(place)}(content), place, Row{});
+                }};
+            on_node(from, [&] { work_.storage.scan_unmanaged(from, visitor); });
+        };
+        compare_feeds(
+            work_.options.max_memory, [&](Emit emit) { read(report.id, true, emit); },
+            [&](Emit emit) {
+                for (const std::string& holder : holders_) read(holder, false, emit);
+            },
+            [&](const std::string& place, const Row& /*row*/) { ++report.unmanaged[place]; });
     }
 
     void find_missing() {
-        const auto error = attempt(ErrorCode::io_failure, [this] {
-            viewer_.find_missing_copies(
-                holders_, [this](PlacementView<Node> at) { return !is_moving(at); },
-                [this](std::uint64_t /*hash*/, const std::string& id, const Row& row) {
-                    if (reports_.contains(id)) add(reports_[id].missing, row);
-                });
+        RowCounts missing;
+        const auto error = attempt(ErrorCode::io_failure, [&] {
+            missing = find_missing_copies(work_, layout_, holders_, [this](std::string_view key) {
+                return transfers_.empty() || layout_.transfer_of(key) == 0;
+            });
         });
-        for (auto& entry : reports_) {
-            if (error && entry.second.in_map) tries(entry.first, [&] { raise(*error); });
+        for (auto& [id, report] : reports_) {
+            report.missing = missing[id];
+            if (error && report.in_map && report.problem.empty()) report.problem = error->cause();
         }
     }
 
-    const View& viewer_;
+    const Workplace& work_;
+    const ClusterState& state_;
+    const AnyLayout& layout_;
     AuditScope scope_;
+    std::vector<Move> transfers_;
+    LayoutVersion newest_ = state_;
     /// The nodes of the map that are not known to be unreadable.
-    Nodes holders_;
+    IdSet holders_ = layout_.live_nodes();
     std::map<std::string, NodeReport> reports_;
 };
 
-/// A layout must not hide rows that the shards hold. `cure` says what to do about that.
-inline void refuse_hidden_rows(const ClusterReport& report, std::string_view cure,
-                               Findings& findings) {
+/// Of the store's layout, its nodes and the `others`.
+[[nodiscard]] inline ClusterReport verify_cluster(const Workplace& work, const NodeIds& others,
+                                                  bool with_unmanaged) {
+    const ClusterState state = work.read();
+    ClusterReport report =
+        Audit(work, state, {true, with_unmanaged, true}).run(state.layout->live_nodes(others));
+    if (!report.ok() &&
+        work.layouts->read().layout->at({})->fingerprint() != state.layout->at({})->fingerprint())
+        fail(ErrorCode::version_conflict,
+             "the layout changed while the shards were being read; verify again");
+    return report;
+}
+
+/// A layout must not hide rows that the nodes hold. `cure` says what to do about that.
+inline void find_hidden_rows(const Workplace& work, const AnyLayout::Ptr& layout,
+                             const IdSet& nodes, std::string_view cure, Findings& findings) {
+    const ClusterState state{{0, layout}};
+    const ClusterReport report = Audit(work, state, {}).run(nodes);
     for (const NodeReport& node : report.nodes) {
         if (!node.problem.empty() && node.in_map) findings.add(ErrorCode::io_failure, node.problem);
         if (node.only_here.rows > 0)

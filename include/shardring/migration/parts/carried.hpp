@@ -10,30 +10,23 @@
 
 namespace shardring::detail {
 
-/// Adds a row to a digest, or with a `sign` of -1 takes it out. One that expires by `horizon` does
-/// not count.
-inline void count_in(RowDigest& digest, const RowMark& mark, std::uint32_t horizon, int sign = 1) {
-    if (mark.content == RowMark::absent || mark.expires_by(horizon)) return;
-    (mark.expires == 0 ? digest.lasting : digest.expiring) +=
-        static_cast<std::uint64_t>(std::int64_t{sign}) * mark.key_and_content();
-}
-
 /// The rows that one node may delete, as they were when they were carried over.
 class Carried {
 public:
     /// What a client wrote. It outranks what a scan saw.
     void note(const RowMark& mark) {
         if (settled_) {
-            if (const RowMark* old = find(mark.key)) count_in(digest_, *old, horizon_, -1);
+            if (const RowMark* old = find(mark.key)) count_in(*old, -1);
             add(mark);
         }
         noted_[mark.key] = mark;
     }
 
     /// Once the table is complete. From then on the digest is up to date.
-    void settle(std::uint32_t horizon) {
+    void settle(std::uint32_t horizon, bool timed = true) {
         table.sort();
         horizon_ = horizon;
+        timed_ = timed;
         settled_ = true;
         digest_ = {};
         for (const RowMark& mark : table) {
@@ -60,10 +53,9 @@ public:
     bool take(const RowMark& mark) {
         RowMark* known = find(mark.key);
         if (known != nullptr && known->content != RowMark::absent && known->expires == 0) --unseen_;
-        if (known == nullptr || (known->expires == 0) != (mark.expires == 0) ||
-            (known->content != mark.content && known->content != RowMark::any_content))
+        if (known == nullptr || known->expires != mark.expires || known->content != mark.content)
             return false;
-        count_in(digest_, *known, horizon_, -1);
+        count_in(*known, -1);
         known->content = RowMark::absent;
         return true;
     }
@@ -80,8 +72,16 @@ public:
     MarkTable table;
 
 private:
+    /// Adds a row to the digest, or with a `sign` of -1 takes it out.
+    void count_in(const RowMark& mark, int sign) {
+        if (mark.content == RowMark::absent || mark.expires_by(horizon_)) return;
+        (mark.expires == 0 ? digest_.lasting : digest_.expiring) +=
+            static_cast<std::uint64_t>(std::int64_t{sign}) *
+            (mark.key_and_content() ^ (timed_ ? mark.expires : 0));
+    }
+
     void add(const RowMark& mark) {
-        count_in(digest_, mark, horizon_);
+        count_in(mark, 1);
         if (mark.expires > horizon_) first_expiry_ = std::min(first_expiry_, mark.expires);
         last_expiry_ = std::max(last_expiry_, mark.expires);
     }
@@ -97,6 +97,7 @@ private:
     std::uint32_t first_expiry_ = std::numeric_limits<std::uint32_t>::max();
     std::uint32_t last_expiry_ = 0;
     std::int64_t unseen_ = 0;
+    bool timed_ = true;
     bool settled_ = false;
 };
 

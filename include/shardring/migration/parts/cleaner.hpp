@@ -1,8 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <deque>
+#include <iterator>
 #include <map>
 #include <string>
 #include <utility>
@@ -16,7 +20,7 @@ namespace shardring::detail {
 /// After a cutover, deletes from the old holders what is safe on the new ones, and nothing else.
 class Cleaner {
 public:
-    Cleaner(RunContext& run, const Wave& wave)
+    Cleaner(Takeover& run, const Wave& wave)
         : run_(run),
           wave_(wave),
           receipt_(*run.record.journal.receipt),
@@ -27,12 +31,25 @@ public:
     void run(std::map<std::string, Carried> known) {
         if (old_holders().empty()) return;
         if (!receipt_.refill.empty()) refill();
+        // The migrator that cut over may have died before it said so.
+        if (const auto error = known.empty()
+                                   ? run_.open_gates(nodes_in(old_holders()), run_.min_version,
+                                                     GateOpening::cut_over)
+                                   : std::nullopt)
+            raise(*error);
+        run_.begin_step(MigrationStep::saving);
         for (const auto& holder : new_holders()) {
-            run_.secure(holder.first, Durability::saved, run_.options.max_wait);
-            run_.shards.check(holder.first);
+            run_.secure(holder.first, Durability::saved, run_.work.options.max_wait);
+            run_.calls.check(holder.first);
         }
+        run_.begin_stage(Stage::cleaning);
+        std::uint64_t rows = 0;
+        for (const auto& entry : known) rows += entry.second.table.size();
+        run_.begin_step(MigrationStep::cleaning, {0, rows});
         for (const auto& [node, ids] : old_holders()) {
             Carried carried = known.contains(node) ? std::move(known[node]) : recover(node, ids);
+            if (!known.contains(node))
+                run_.progress.activity.step_rows.total += carried.table.size();
             carried.count_unseen();
             clean(node, ids, carried);
             run_.undeleted[node] += carried.unseen();
@@ -54,7 +71,7 @@ private:
         wave_.scan({{node, ids}}, Wanted::checksums, [&](const auto& /*node*/, auto& rows) {
             for (const Row& row : rows) carried.table.add(mark_of(row));
         });
-        carried.settle(receipt_.horizon);
+        carried.settle(receipt_.horizon, receipt_.timed);
         const auto recorded = receipt_.digests.find(node);
         const auto is_recorded = [&](std::uint64_t RowDigest::*sum) {
             return recorded != receipt_.digests.end() &&
@@ -64,7 +81,8 @@ private:
         const bool expiring = is_recorded(&RowDigest::expiring);
         // No digest can match once one of its rows has expired. The others then count as unchanged,
         // unless they would outlive all that were carried over.
-        const bool outdated = receipt_.first_expiry <= horizon_of(run_.clock, run_.options);
+        const bool outdated =
+            receipt_.first_expiry <= horizon_of(run_.work.clock, run_.work.options);
         const auto is_carried = [&](const RowMark& mark) {
             if (mark.expires == 0) return lasting;
             return mark.expires <= receipt_.last_expiry &&
@@ -80,7 +98,8 @@ private:
         Wave::Roles serving;
         for (const std::uint32_t id : ids) {
             const Move& move = wave_.moves()[id - wave_.first()];
-            serving[turned_ ? move.sources.front() : move.first_target()].push_back(id);
+            const NodeIds& targets = move.gains.empty() ? move.targets : move.gains;
+            serving[(turned_ ? move.sources : targets).front()].push_back(id);
         }
         Carried safe;
         const auto keep = [&safe](RowMark& mark) {
@@ -91,30 +110,36 @@ private:
             for (const Row& row : rows) {
                 const RowMark theirs = mark_of(row);
                 RowMark* ours = found.table.find(theirs.key);
-                if (ours != nullptr && ours->content == theirs.content) keep(*ours);
+                // Clients set each holder's expiry separately.
+                if (ours != nullptr && ours->likeness() == theirs.likeness() &&
+                    std::chrono::seconds(std::abs(std::int64_t{ours->expires} - theirs.expires)) <=
+                        run_.work.options.expiry_margin)
+                    keep(*ours);
             }
         });
         for (const RowMark& mark : found.table) {
             if (mark.content != RowMark::absent && is_carried(mark)) safe.table.add(mark);
         }
-        safe.settle(receipt_.horizon);
+        safe.settle(receipt_.horizon, receipt_.timed);
         return safe;
     }
 
     /// Before it deletes some batches, it records the digest that will be left after each, so that
     /// a successor knows the rest for what it is wherever we stop.
     void clean(const std::string& node, const TransferIds& ids, Carried& carried) {
-        std::vector<std::vector<Row>> batches;
+        // Deques fit in the small gaps that the marks of the targets have left.
+        std::vector<std::deque<Row>> batches;
         std::vector<RowDigest> digests{carried.digest()};
         std::uint64_t bytes = 0;
         const auto flush = [&] {
             if (batches.empty()) return;
             receipt_.deleting = true;
             receipt_.digests[node] = std::exchange(digests, {carried.digest()});
-            run_.publish(run_.record.checkpoint(), concat("cleaning ", wave_.name()));
-            for (const std::vector<Row>& batch : std::exchange(batches, {})) {
-                for (const auto& holder : new_holders()) run_.shards.check(holder.first);
-                wave_.write(node, batch);
+            run_.publish(concat("cleaning ", wave_.name()));
+            for (std::deque<Row>& batch : std::exchange(batches, {})) {
+                for (const auto& holder : new_holders()) run_.calls.check(holder.first);
+                wave_.erase(node, std::vector<Row>(std::make_move_iterator(batch.begin()),
+                                                   std::make_move_iterator(batch.end())));
                 run_.pause();
             }
             bytes = 0;
@@ -122,13 +147,14 @@ private:
         const auto gather = [&](const std::string& /*node*/, std::vector<Row>& rows) {
             std::erase_if(rows, [&](const Row& row) { return !carried.take(mark_of(row)); });
             if (rows.empty()) return;
-            for (Row& row : rows) {
-                row.checksum = *std::exchange(row.value, std::nullopt);
-                bytes += sizeof(Row) + row.key.size() + row.checksum.size();
-            }
-            batches.push_back(std::move(rows));
+            strip_to_checksums(rows);
+            bytes += rows.size() * sizeof(Row);
+            for (const Row& row : rows)
+                bytes += row.key.size() + row.checksum.size() + row.hint.size();
+            batches.emplace_back(std::make_move_iterator(rows.begin()),
+                                 std::make_move_iterator(rows.end()));
             digests.push_back(carried.digest());
-            if (batches.size() == 256 || bytes >= 2 * run_.options.batch_bytes) flush();
+            if (batches.size() == 256 || bytes >= run_.work.options.batch_bytes) flush();
         };
         wave_.scan({{node, ids}}, Wanted::checksums, gather, Order::for_deleting);
         flush();
@@ -160,10 +186,10 @@ private:
             if (error || open_error) raise(error ? *error : *open_error);
         }
         receipt_.refill.clear();
-        run_.publish(run_.record.checkpoint(), concat("cleaning ", wave_.name()));
+        run_.publish(concat("cleaning ", wave_.name()));
     }
 
-    RunContext& run_;
+    Takeover& run_;
     const Wave& wave_;
     Receipt& receipt_;
     bool turned_;

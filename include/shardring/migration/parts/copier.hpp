@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <limits>
 #include <map>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,26 +20,34 @@ public:
     /// What a drain found: no noted key, less than a batch, or a full one.
     enum class Backlog { none, last, more };
 
-    Copier(RunContext& run, const Wave& wave) : run_(run), wave_(wave) {}
+    Copier(Takeover& run, const Wave& wave) : run_(run), wave_(wave) {}
 
     void copy() {
+        run_.begin_step(MigrationStep::copying,
+                        {run_.progress.rows_copied, run_.progress.rows_to_copy});
         for (const auto& source : wave_.sources)
             run_.set_gate_patiently(source.first, wave_.gate(GateMode::tracking));
         if (wave_.gains.empty()) return;
         // Any later deploy stops this wave. The way back stays open even if this fails.
-        const auto error = attempt(ErrorCode::io_failure, run_.prepare);
+        const auto error = attempt(ErrorCode::io_failure,
+                                   [this] { run_.work.prepare(run_.record.layout(), true); });
         if (error && !run_.record.checkpoint().aborting) raise(*error);
         wave_.scan(wave_.references, Wanted::values,
                    [this](const std::string& node, std::vector<Row>& rows) {
                        copied_ += rows.size();
-                       if (!sample_) sample_ = mark_of(rows.front());
-                       pass_on(node, rows, false);
+                       run_.batch.learn(rows);
+                       run_.count_rows(pass_on(node, rows, false));
                    });
+        for (const auto& gain : wave_.gains)
+            on_node(gain.first, [&] {
+                run_.work.storage.take_back(run_.calls.to(gain.first),
+                                            wave_.select(gain.first, gain.second));
+            });
     }
 
     /// Returns, without a pause, just after each source had less than a batch of noted keys.
     void catch_up() {
-        const MigratorOptions& options = run_.options;
+        const MigratorOptions& options = run_.work.options;
         const std::uint64_t most = options.catch_up_batches + 5 * (copied_ / run_.batch.rows() + 4);
         for (std::uint64_t round = 0;; ++round) {
             std::string behind;
@@ -62,7 +69,7 @@ public:
         std::vector<Row> rows = wave_.drain(node);
         if (rows.empty()) return Backlog::none;
         const bool full =
-            rows.size() >= run_.batch.rows() || size_of(rows) >= run_.options.batch_bytes;
+            rows.size() >= run_.batch.rows() || size_of(rows) >= run_.work.options.batch_bytes;
         run_.batch.learn(rows);
         pass_on(node, rows, true);
         return full ? Backlog::more : Backlog::last;
@@ -70,17 +77,15 @@ public:
 
     void verify() {
         ledger_.begin_verifying();
-        wave_.scan(
-            wave_.holders, Wanted::checksums,
-            [this](const std::string& node, std::vector<Row>& rows) {
-                for (const Row& row : rows) {
-                    const RowMark mark = mark_of(row);
-                    if (sample_ && sample_->key == mark.key && sample_->content == mark.content)
-                        values_are_checksums_ = true;
-                    if (const Move* move = wave_.move_of(row))
-                        ledger_.note_sighting(node, mark, row.expiring_parts, *move);
-                }
-            });
+        run_.begin_step(MigrationStep::verifying, {0, to_compare_});
+        wave_.scan(wave_.holders, Wanted::checksums,
+                   [this](const std::string& node, std::vector<Row>& rows) {
+                       run_.count_rows(rows.size());
+                       for (const Row& row : rows) {
+                           if (const Move* move = wave_.move_of(row))
+                               ledger_.note_sighting(node, mark_of(row), row.expiring_parts, *move);
+                       }
+                   });
         catch_up();
         Ledger::Result findings = compare();
         // A write that has reached one replica looks like a disagreement until it reaches the next.
@@ -91,17 +96,18 @@ public:
         }
         if (!findings.clean()) refuse(findings);
         repair();
-        horizon_ = horizon_of(run_.clock, run_.options);
+        horizon_ = horizon_of(run_.work.clock, run_.work.options);
         ledger_.settle(wave_.moves(), horizon_);
     }
 
     /// Once the last noted keys are copied, and the gains have been given `epoch`.
     [[nodiscard]] Receipt receipt(std::uint64_t epoch) const {
-        Receipt made{.epoch = epoch,
+        Receipt made{.targets = nodes_in(wave_.gains),
+                     .epoch = epoch,
                      .horizon = horizon_,
                      .first_expiry = std::numeric_limits<std::uint32_t>::max(),
-                     .last_expiry = 0};
-        for (const auto& gain : wave_.gains) made.targets.push_back(gain.first);
+                     .last_expiry = 0,
+                     .timed = true};
         for (const auto& entry : ledger_.carried) {
             made.digests[entry.first] = {entry.second.digest()};
             entry.second.note_expiry(made);
@@ -115,18 +121,21 @@ public:
 
 private:
     [[nodiscard]] Ledger::Result compare() {
-        const auto margin = std::chrono::ceil<std::chrono::seconds>(run_.options.expiry_margin);
-        return ledger_.compare(wave_.moves(), horizon_of(run_.clock, run_.options),
+        const auto margin =
+            std::chrono::ceil<std::chrono::seconds>(run_.work.options.expiry_margin);
+        return ledger_.compare(wave_.moves(), horizon_of(run_.work.clock, run_.work.options),
                                static_cast<std::uint32_t>(margin.count()));
     }
 
-    /// Each node gets its rows in one call and in their order, so that foreign keys hold.
-    void pass_on(const std::string& source, std::vector<Row>& rows, bool noted) {
+    /// Each node gets its rows in one call and in their order, so that foreign keys hold. Returns
+    /// how many were written.
+    std::uint64_t pass_on(const std::string& source, std::vector<Row>& rows, bool noted) {
         std::map<std::string, std::vector<Row>> batches;
         for (Row& row : rows) {
             const Move* move = wave_.move_of(row);
             if (move == nullptr) continue;
-            const bool repairing = noted && note_write(source, row, *move);
+            const bool repairing = noted && ledger_.note_write(source, mark_of(row), *move);
+            if (!noted) to_compare_ += move->sources.size() + move->gains.size();
             if (source != move->sources.front()) continue;
             if (repairing) add_repair(*move, row, batches);
             if (move->gains.empty()) continue;
@@ -134,17 +143,7 @@ private:
                 batches[move->gains[i]].push_back(row);
             batches[move->gains.back()].push_back(std::move(row));
         }
-        send(batches);
-    }
-
-    /// True for a key under repair. A drained row's checksum is for us alone, so it is taken off.
-    bool note_write(const std::string& source, Row& row, const Move& move) {
-        RowMark mark = mark_of(row);
-        if (row.value && row.checksum.empty() && sample_ && !values_are_checksums_)
-            mark.content = RowMark::any_content;
-        row.checksum.clear();
-        ledger_.note_write(source, mark, move);
-        return ledger_.repairing.contains(mark.key);
+        return send(batches, !noted);
     }
 
     static void add_repair(const Move& move, const Row& row,
@@ -154,16 +153,18 @@ private:
         }
     }
 
-    void send(const std::map<std::string, std::vector<Row>>& batches) {
+    std::uint64_t send(const std::map<std::string, std::vector<Row>>& batches, bool are_new) {
+        const std::uint64_t before = run_.progress.rows_copied;
         for (const auto& [node, rows] : batches) {
             const std::uint64_t bytes = size_of(rows);
             run_.throttle.charge(bytes);
-            wave_.write(node, rows);
+            wave_.write(node, rows, are_new);
             run_.progress.rows_copied += rows.size();
             run_.progress.bytes_copied += bytes;
             run_.record.journal.rows += rows.size();
             run_.record.journal.bytes += bytes;
         }
+        return run_.progress.rows_copied - before;
     }
 
     /// Gives the trusted source's rows to the sources that differ from it and that stay.
@@ -179,10 +180,10 @@ private:
                 if (deleting && !ledger_.is_on_reference(key, *move))
                     add_repair(*move, {row.key}, batches);
             }
-            send(batches);
+            send(batches, false);
         };
         wave_.scan(
-            wave_.sources, Wanted::keys,
+            wave_.sources, Wanted::checksums,
             [&](const auto& /*node*/, auto& rows) { mend(rows, true); }, Order::for_deleting);
         wave_.scan(wave_.references, Wanted::values,
                    [&](const auto& /*node*/, auto& rows) { mend(rows, false); });
@@ -191,9 +192,9 @@ private:
     /// The ledger has only its hash.
     [[nodiscard]] std::string name_of(std::uint64_t key) const {
         std::string name;
-        wave_.scan(wave_.holders, Wanted::keys, [&](const auto& /*node*/, auto& rows) {
+        wave_.scan(wave_.holders, Wanted::checksums, [&](const auto& /*node*/, auto& rows) {
             for (const Row& row : rows) {
-                if (Xxh3{}(row.key) == key) name = run_.shards.storage().name_of(row);
+                if (Xxh3{}(row.key) == key) name = run_.work.storage.name_of(row);
             }
         });
         return name;
@@ -209,8 +210,7 @@ private:
         if (findings.extra_rows) {
             // The source may have lost them, and then these are the last copies.
             run_.record.journal.release();
-            run_.publish(run_.record.checkpoint(),
-                         concat("the targets of ", wave_.name(), " keep their rows"));
+            run_.publish(concat("the targets of ", wave_.name(), " keep their rows"));
         }
         text +=
             concat("one is ", quote(name_of(found.example)), ". Nothing was deleted from a source");
@@ -220,14 +220,12 @@ private:
         fail(ErrorCode::verification_failed, text, ", and it is still serving");
     }
 
-    RunContext& run_;
+    Takeover& run_;
     const Wave& wave_;
     Ledger ledger_;
     std::uint64_t copied_ = 0;
     std::uint32_t horizon_ = 0;
-    /// The first row copied, which tells whether a drained value can stand for its checksum.
-    std::optional<RowMark> sample_;
-    bool values_are_checksums_ = false;
+    std::uint64_t to_compare_ = 0;
 };
 
 }  // namespace shardring::detail

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "shardring/migration/parts/cleaner.hpp"
+#include "shardring/migration/parts/comparisons.hpp"
 #include "shardring/migration/parts/copier.hpp"
 
 namespace shardring::detail {
@@ -16,12 +17,17 @@ namespace shardring::detail {
 /// Takes one wave from its old holders to its new ones: the steps of docs/migration.md, in order.
 class Handover {
 public:
-    Handover(RunContext& run, const Wave& wave) : run_(run), wave_(wave) {
-        for (const auto& source : wave.sources) sources_.push_back(source.first);
-    }
+    Handover(Takeover& run, const Wave& wave) : run_(run), wave_(wave) {}
 
     void run() {
-        const bool has_leftovers = check_leftovers();
+        run_.begin_step(MigrationStep::checking);
+        run_.begin_stage(Stage::copying);
+        bool has_leftovers = false;
+        if (const auto error =
+                attempt(ErrorCode::io_failure, [&] { has_leftovers = find_leftovers(); })) {
+            run_.record.catch_up();  // the rows may be those of a migrator that has taken over
+            raise(*error);
+        }
         if (const auto error =
                 attempt(ErrorCode::io_failure, [&] { copy_and_close(has_leftovers); })) {
             static_cast<void>(run_.open_gates(sources_, run_.min_version));  // nothing is cut over
@@ -34,28 +40,18 @@ public:
 private:
     enum class Freeze { closed, given_up, forgot_keys };
 
-    /// Whether the gains hold selected rows. Those that no source has like this may be last copies.
-    [[nodiscard]] bool check_leftovers() const {
-        if (run_.options.clear_leftovers) return true;
+    [[nodiscard]] bool find_leftovers() const {
         bool any = false;
-        const auto rows_of = [&](const Wave::Roles& roles, Emit emit) {
-            wave_.scan(roles, Wanted::checksums,
-                       [&](const std::string& node, std::vector<Row>& rows) {
-                           any = true;
-                           for (const Row& row : rows)
-                               emit(mark_of(row).key_and_content(), node, row);
-                       });
-        };
-        std::map<std::string, RowCount> found;
-        compare_feeds(
-            run_.options.max_memory, [&](Emit emit) { rows_of(wave_.gains, emit); },
-            [&](Emit emit) { rows_of(wave_.sources, emit); }, Report::unmatched,
-            [&](std::uint64_t /*hash*/, const std::string& node, const Row& row) {
-                if (found[node].rows++ == 0)
-                    found[node].examples.push_back(run_.shards.storage().name_of(row));
-            });
-        for (const auto& [node, count] : found)
-            refuse_leftovers(node, count.rows, count.examples[0]);
+        for (const auto& [target, ids] : wave_.gains) {
+            IdSet sources;
+            for (const std::uint32_t id : ids) {
+                const Move& move = wave_.moves()[id - wave_.first()];
+                sources.insert(move.sources.begin(), move.sources.end());
+            }
+            const Selection rows = wave_.select(target, ids);
+            const auto arrives = [&rows](std::string_view key) { return rows.contains(key); };
+            any = check_leftovers(run_.work, target, sources, arrives, rows.renew) || any;
+        }
         return any;
     }
 
@@ -63,12 +59,9 @@ private:
         run_.record.journal.first_claimed = wave_.first();
         run_.record.journal.last_claimed = wave_.last();
         for (const auto& holder : wave_.holders)
-            on_node(holder.first, [&] {
-                unless_excused(run_.options, [&] { run_.count_replicas(holder.first); });
-            });
+            incarnations_[holder.first] = run_.secure(holder.first, Durability::as_it_is);
         run_.renew_epoch(concat("copying ", wave_.name()));
-        if (has_leftovers) wave_.erase(wave_.gains);
-        for (const auto& gain : wave_.gains) incarnations_[gain.first] = incarnation(gain.first);
+        if (has_leftovers) wave_.erase_all(wave_.gains);
         copier_.emplace(run_, wave_);
         copier_->copy();
         copier_->catch_up();
@@ -78,28 +71,30 @@ private:
 
     void copy_and_close(bool has_leftovers) {
         Freeze outcome = Freeze::forgot_keys;
-        for (std::size_t tries = 0; tries < run_.options.freeze_attempts; ++tries) {
-            if (tries > 0) run_.sleep(run_.options.max_freeze);
+        for (std::size_t tries = 0; tries < run_.work.options.freeze_attempts; ++tries) {
+            if (tries > 0) run_.sleep(run_.work.options.max_freeze);
             if (outcome == Freeze::forgot_keys) copy_and_verify(has_leftovers || tries > 0);
+            run_.begin_step(MigrationStep::freezing);
             // Now, so that little is left to wait for in the freeze.
             for (const auto& holder : wave_.holders)
-                run_.secure(holder.first, Durability::replicated, run_.options.max_wait);
+                run_.secure(holder.first, Durability::replicated, run_.work.options.max_wait);
             // The number of this version will seal the copy.
-            run_.publish(run_.record.checkpoint(), concat("freezing ", wave_.name()));
+            run_.publish(concat("freezing ", wave_.name()));
             run_.pause();
             copier_->catch_up();
             outcome = freeze();
             if (outcome == Freeze::closed) return;
+            run_.note_failure(concat("a freeze was given up: ", hindrance_), false);
+            run_.report();
         }
         fail(ErrorCode::timed_out, wave_.name(), " could not be frozen within max_freeze (",
-             run_.options.max_freeze.count(), " ms) in ", run_.options.freeze_attempts,
+             run_.work.options.max_freeze.count(), " ms) in ", run_.work.options.freeze_attempts,
              " attempts (", hindrance_,
              "); look for a long transaction, a large row or a slow replica, or raise max_freeze");
     }
 
     Freeze freeze() {
-        const bool lapses = run_.shards.storage().offers().lapses;
-        frozen_at_ = run_.clock.now();
+        frozen_at_ = run_.work.clock.now();
         hindrance_ = "copying the last writes took too long";
         for (std::size_t i = 0; i < sources_.size(); ++i) {
             if (time_left().count() <= 0 || timed_out(attempt(ErrorCode::io_failure, [&] {
@@ -109,11 +104,11 @@ private:
             for (Copier::Backlog found{};
                  (found = copier_->drain(sources_[i])) != Copier::Backlog::none;) {
                 if (time_left().count() > 0) continue;
-                if (lapses) return thaw(i + 1, Freeze::given_up);
+                if (lapses_) return thaw(i + 1, Freeze::given_up);
                 if (found == Copier::Backlog::more) return thaw(i + 1, Freeze::forgot_keys);
             }
         }
-        stop_if_asked(run_.options);
+        stop_if_asked(run_.work.options);
         if (!seal()) return thaw(sources_.size(), Freeze::given_up);
         bool closed = false;
         if (timed_out(run_.in_a_hurry(time_left(), [&] { closed = close(); })) || !closed)
@@ -124,11 +119,11 @@ private:
     /// Gives the gains a new epoch after the last row. A gain that has run without a break since
     /// the copy began, and later remembers that epoch, therefore has all rows.
     bool seal() {
-        run_.shards.use_epoch(run_.record.version());
+        run_.calls.epoch = run_.record.version();
         bool complete = true;
         for (const auto& gain : wave_.gains) complete = drain_all(gain.first) && complete;
-        for (const auto& [node, before] : incarnations_) {
-            if (incarnation(node) != before)
+        for (const std::string& node : nodes_in(wave_.gains)) {
+            if (run_.secure(node, Durability::as_it_is) != incarnations_[node])
                 fail(ErrorCode::shard_forgot, "node ", quote(node),
                      " restarted or failed over while it was receiving ", wave_.name(),
                      ", and may have lost some of it; nothing was cut over, so resume to copy it "
@@ -159,21 +154,15 @@ private:
         return empty;
     }
 
-    [[nodiscard]] std::string incarnation(const std::string& node) const {
-        std::string text;
-        on_node(node, [&] { text = run_.shards.storage().incarnation(node); });
-        return text;
-    }
-
     [[nodiscard]] std::chrono::milliseconds time_left() const {
-        return std::chrono::ceil<std::chrono::milliseconds>(run_.options.max_freeze -
-                                                            (run_.clock.now() - frozen_at_));
+        return std::chrono::ceil<std::chrono::milliseconds>(run_.work.options.max_freeze -
+                                                            (run_.work.clock.now() - frozen_at_));
     }
 
     void shut(const std::string& node, GateMode mode) {
         Gate gate = wave_.gate(mode);
         gate.patience = std::max(time_left(), std::chrono::milliseconds(1));
-        run_.shards.set_gate(node, gate);
+        run_.calls.set_gate(node, gate);
     }
 
     /// Any other error is raised.
@@ -186,28 +175,29 @@ private:
     /// Tracking again may forget the noted keys, so the sources that were not frozen are left
     /// alone.
     Freeze thaw(std::size_t frozen, Freeze outcome) {
-        const auto error = run_.in_a_hurry(run_.options.max_freeze, [&] {
+        const auto error = run_.in_a_hurry(run_.work.options.max_freeze, [&] {
             for (std::size_t i = 0; i < frozen; ++i)
                 run_.set_gate_patiently(sources_[i], wave_.gate(GateMode::tracking));
         });
         if (error) raise(*error);
-        if (run_.shards.storage().offers().lapses)
-            frozen_at_ = std::max(frozen_at_, run_.clock.now() - run_.options.max_freeze);
+        if (lapses_)
+            frozen_at_ = std::max(frozen_at_, run_.work.clock.now() - run_.work.options.max_freeze);
         end_freeze();
         return outcome;
     }
 
     void end_freeze() {
         run_.progress.longest_freeze =
-            std::max(run_.progress.longest_freeze, run_.clock.now() - frozen_at_);
+            std::max(run_.progress.longest_freeze, run_.work.clock.now() - frozen_at_);
     }
 
     void cut_over() {
         const bool back = run_.record.checkpoint().aborting;
-        run_.record.journal.receipt = copier_->receipt(run_.shards.epoch());
+        run_.record.journal.receipt = copier_->receipt(run_.calls.epoch);
         const auto error = attempt(ErrorCode::store_unavailable, [&] {
-            run_.publish({back ? wave_.first() - 1 : wave_.last(), Stage::cleaning, back},
-                         concat(wave_.name(), " cut over"));
+            run_.publish(
+                concat(wave_.name(), " cut over"),
+                Checkpoint{back ? wave_.first() - 1 : wave_.last(), Stage::cleaning, back});
         });
         if (error) run_.record.journal.receipt.reset();
         // After any other error the cutover may yet appear in the store, so the gates stay shut.
@@ -219,13 +209,13 @@ private:
         const auto probe_error = run_.in_a_hurry(time_left(), [&] {
             for (const std::string& node : sources_) late = wave_.drain(node).empty() ? late : node;
         });
-        const auto open_error = run_.open_gates(sources_, run_.record.version());
+        const auto open_error =
+            run_.open_gates(sources_, run_.record.version(), GateOpening::cut_over);
         end_freeze();
         if (!late.empty() || (probe_error && probe_error->code() == ErrorCode::shard_forgot)) {
             // It may have acknowledged writes that its successor lacks, so its rows stay.
             run_.record.journal.release();
-            run_.publish(run_.record.checkpoint(),
-                         concat("the sources of ", wave_.name(), " keep their rows"));
+            run_.publish(concat("the sources of ", wave_.name(), " keep their rows"));
         }
         if (!late.empty()) {
             fail(ErrorCode::shard_forgot, "node ", quote(late), " lost its gate at the cutover of ",
@@ -237,12 +227,13 @@ private:
         run_.pause();
     }
 
-    RunContext& run_;
+    Takeover& run_;
     const Wave& wave_;
-    Move::Nodes sources_;
+    NodeIds sources_ = nodes_in(wave_.sources);
+    bool lapses_ = run_.work.storage.traits().freezes_lapse;
     std::optional<Copier> copier_;
     std::chrono::nanoseconds frozen_at_{};
-    /// Of each gain, when the copy began.
+    /// Of each node, when the copy began.
     std::map<std::string, std::string> incarnations_;
     /// Why the last freeze was given up.
     std::string hindrance_;

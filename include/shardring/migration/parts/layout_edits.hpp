@@ -2,19 +2,21 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "shardring/migration/layout.hpp"
+#include "shardring/store/attempt.hpp"
 
 // What the operator's calls ask of a layout, and make of it.
 namespace shardring::detail {
 
 /// Whether `id` serves some keys; if `alone`, keys that no other node that is alive serves.
 template <HasNodes D>
-[[nodiscard]] bool serves_keys(const Layout<D>& layout, const std::string& id, bool alone = false) {
+[[nodiscard]] bool serves_keys(const Layout<D>& layout, const std::string& id, bool alone) {
     using Node = typename D::node_type;
     const auto counts = [&](const auto& holders, const auto& id_of) {
         bool has_it = false;
@@ -50,29 +52,6 @@ template <HasNodes D>
             map.nodes(), [&id](const Node& node) { return shardring::node_id(node) == id; });
     };
     return result == Overlay::exact ? found : is_in(before) && is_in(after);
-}
-
-template <HasNodes D>
-[[nodiscard]] Layout<D> also_enrolled(const Layout<D>& layout, const std::string& id) {
-    std::vector<std::string> ids(layout.enrolled().begin(), layout.enrolled().end());
-    ids.push_back(id);
-    return layout.with_enrolled(std::move(ids));
-}
-
-template <HasNodes D>
-[[nodiscard]] Layout<D> also_lost(const Layout<D>& layout, const std::string& id) {
-    std::vector<std::string> ids(layout.lost().begin(), layout.lost().end());
-    ids.push_back(id);
-    return layout.with_lost(ids);
-}
-
-template <HasNodes D>
-[[nodiscard]] Layout<D> renumbered(const Layout<D>& layout, Numbering numbering) {
-    return Layout<D>(layout.map(), layout.replication())
-        .migrating_to(layout.plan()->after(), layout.plan()->slices(), numbering)
-        .at(layout.checkpoint())
-        .with_lost(layout.lost())
-        .with_enrolled_of(layout);
 }
 
 /// Calls `edit` on the directory that `map` is or holds. False if there is none.
@@ -119,6 +98,36 @@ void remove_everywhere(D& map, const std::string& id) {
     } else {
         refuse_call(kind_name(map), "remove");
     }
+}
+
+/// The migration to the map that `change` makes of the layout's, less the lost nodes.
+template <HasNodes D, class Change>
+[[nodiscard]] Layout<D> migrating(const Layout<D>& layout, Change& change, std::size_t slices) {
+    auto next = std::make_shared<D>(*layout.map());
+    if (layout.plan() != nullptr) return layout.migrating_to(next, slices);  // which refuses
+    change(*next);
+    for (const std::string& id : layout.lost()) {
+        if (const auto error = attempt(ErrorCode::node_lost, [&] { remove_everywhere(*next, id); }))
+            fail(ErrorCode::node_lost, "the next map must do without the lost node ", quote(id),
+                 ", but ", error->cause());
+    }
+    return layout.migrating_to(next, slices);
+}
+
+/// Where routers that do not know of a key's entry would send it.
+template <HasNodes D, class Key>
+[[nodiscard]] std::set<std::string> holders_if_unlisted(const Layout<D>& layout, const Key& key) {
+    std::set<std::string> ids;
+    const Replication replication = layout.replication();
+    for (D map :
+         {*layout.map(), layout.plan() != nullptr ? *layout.plan()->after() : *layout.map()}) {
+        edit_directory(map, [&key](auto& directory) { directory.erase(key); });
+        HolderBuffer<typename D::node_type> buffer;
+        for (const auto* node :
+             holders(map, key, std::span(buffer).first(replication.copies), replication.spread))
+            ids.insert(shardring::node_id(*node));
+    }
+    return ids;
 }
 
 /// The layout with `key` listed on node `id` in both of its maps.

@@ -1,119 +1,89 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
-#include <vector>
 
-#include "shardring/migration/parts/run_context.hpp"
+#include "shardring/migration/parts/workplace.hpp"
 
 namespace shardring::detail {
 
 /// The store's side of a migrator. Each step is published on top of a version that it has read,
 /// and it has looked at the note of every version that others published in between.
-template <Savable D>
-class LayoutRecord final : public Record {
+class LayoutRecord {
 public:
-    LayoutRecord(const SharedMap<Layout<D>>& shared, std::string author)
-        : shared_(shared), author_(std::move(author)), state_(shared.read()) {}
+    explicit LayoutRecord(const Workplace& work) : work_(work), state_(work.layouts->read()) {}
 
-    [[nodiscard]] const Layout<D>& layout() const { return state_.map; }
-    [[nodiscard]] std::uint64_t version() const override { return state_.version; }
-    [[nodiscard]] Checkpoint checkpoint() const override { return checkpoint_; }
-    [[nodiscard]] std::uint32_t transfers() const override {
-        return static_cast<std::uint32_t>(plan().transfers().size());
-    }
-    /// How often `assign_new` has changed the plan's keys.
-    [[nodiscard]] std::uint64_t signups() const { return signups_; }
-    [[nodiscard]] const MigrationPlan<D>& plan() const { return *ours_->plan(); }
-    /// The layout that `plan` is of.
-    [[nodiscard]] const Layout<D>& ours() const { return *ours_; }
+    /// It changes with each step, and with each key that `assign_new` lists.
+    [[nodiscard]] const AnyLayout& layout() const { return *ours_; }
+    [[nodiscard]] std::uint64_t version() const { return state_.version; }
+    [[nodiscard]] Checkpoint checkpoint() const { return ours_->marks.checkpoint; }
 
-    [[nodiscard]] Move move(std::uint32_t id) const override {
-        return move_of(plan().transfers()[id - 1], *ours_, checkpoint_.aborting, journal.trusted);
+    /// In the direction that it now runs.
+    [[nodiscard]] Move move(std::uint32_t id) const {
+        return ours_->move(id, checkpoint().aborting, journal.trusted);
     }
 
-    [[nodiscard]] Move::Nodes involved() const override {
-        Move::Nodes nodes;
-        for (const auto& entry : plan().involved()) {
-            if (!ours_->is_lost(entry.first)) nodes.push_back(entry.first);
+    /// The nodes that clients' rows are on.
+    [[nodiscard]] IdSet serving() const {
+        IdSet nodes(ours_->before.begin(), ours_->before.end());
+        for (std::uint32_t id = 1; id <= checkpoint().done; ++id) {
+            for (const std::string& node : ours_->transfer(id).gains) nodes.insert(node);
         }
         return nodes;
     }
 
-    [[nodiscard]] std::set<std::string> serving() const override {
-        std::set<std::string> nodes;
-        for (const auto& node : plan().before()->nodes()) nodes.insert(shardring::node_id(node));
-        for (std::uint32_t id = 1; id <= checkpoint_.done; ++id) {
-            for (const auto& node : plan().transfers()[id - 1].gains)
-                nodes.insert(shardring::node_id(node));
-        }
-        return nodes;
-    }
-
-    [[nodiscard]] std::set<std::string> staying() const override {
-        std::set<std::string> nodes;
-        for (const auto& node : (checkpoint_.aborting ? plan().before() : plan().after())->nodes())
-            nodes.insert(shardring::node_id(node));
-        return nodes;
-    }
-
-    [[nodiscard]] std::uint64_t given_epoch(const std::string& node) const override {
-        return detail::given_epoch(*ours_, journal, node);
+    /// Whether the node is in the map that this run leads to.
+    [[nodiscard]] bool stays(const std::string& node) const {
+        return is_among(node, checkpoint().aborting ? ours_->before : ours_->after);
     }
 
     /// The version of a takeover is an epoch. False if no migration is running. After an
     /// interruption it yields to a migrator that has taken over meanwhile.
     bool take_over(bool abort) {
         for (int attempt = 0; attempt < 1000; ++attempt) {
-            if (auto newer = shared_.read_after(state_)) adopt(std::move(*newer));
+            if (auto newer = work_.layouts->read_after(state_)) adopt(std::move(*newer));
             if (taken_ && superseded_) refuse();
-            if (layout().plan() == nullptr) return false;
-            if (layout().numbering_in_doubt()) refuse_to_pick_numbering();
-            ours_ = layout();
-            journal = migration_status(shared_, state_).journal;
-            checkpoint_ = layout().checkpoint();
-            if (abort && journal.one_way && checkpoint_.done > 0)
+            if (!state_.layout->migrating) return false;
+            if (!state_.layout->numbering) refuse_to_pick_numbering();
+            journal = work_.layouts->journal(state_);
+            Checkpoint at = state_.layout->marks.checkpoint;
+            if (abort && journal.one_way && at.done > 0)
                 fail(ErrorCode::one_way,
                      "this migration was accepted as one that cannot be undone, and some rows have "
                      "been cut over; resume it");
             // What a copy left on the new holders is what the way back has to clean, and the
             // reverse.
-            if (abort && !checkpoint_.aborting)
-                checkpoint_ = {
-                    checkpoint_.done,
-                    checkpoint_.stage == Stage::copying ? Stage::cleaning : Stage::copying, true};
+            if (abort && !at.aborting)
+                at = {at.done, at.stage == Stage::copying ? Stage::cleaning : Stage::copying, true};
+            ours_ = state_.layout->at(at);
             check_targets_are_alive();
             interrupted_ = superseded_ = false;
-            if (try_publish(layout().at(checkpoint_), abort ? "abort" : "take over",
-                            write_journal(journal)))
+            if (try_publish(ours_, abort ? "abort" : "take over", write_journal(journal)))
                 return taken_ = true;
         }
         fail(ErrorCode::version_conflict, "could not take over after version ", version());
     }
 
-    void publish(Checkpoint checkpoint, const std::string& reason) override {
+    /// Publishes the checkpoint and the journal. `ErrorCode::fenced` if another came first.
+    void publish(Checkpoint checkpoint, const std::string& reason) {
         while (!try_publish(ours_->at(checkpoint), reason, write_journal(journal)))
             catch_up_or_fail();
-        checkpoint_ = checkpoint;
+        ours_ = state_.layout;
     }
 
     void finish() {
         Json details = write_journal(journal);
         details["ended"] = true;
-        const bool back = checkpoint_.aborting;
-        while (!try_publish(
-            ended(), back ? "the migration is aborted" : "the migration is finished", details))
-            catch_up_or_fail();
+        const char* reason =
+            checkpoint().aborting ? "the migration is aborted" : "the migration is finished";
+        while (!try_publish(ended(), reason, details)) catch_up_or_fail();
     }
 
     /// Reads what others have published. False if that is nothing.
     bool catch_up() {
-        auto newer = shared_.read_after(state_);
+        auto newer = work_.layouts->read_after(state_);
         if (newer) adopt(std::move(*newer));
         if (superseded_ || interrupted_) refuse();
         return newer.has_value();
@@ -125,45 +95,38 @@ public:
         return interrupted_ && !superseded_;
     }
 
+    MigrationJournal journal;
+
 private:
     /// The nodes that took part were enrolled by their gates. One that has left may be wiped.
-    [[nodiscard]] Layout<D> ended() const {
-        const Layout<D> idle(checkpoint_.aborting ? plan().before() : plan().after(),
-                             ours_->replication());
-        const auto before = ours_->all_nodes();
-        const auto staying = idle.all_nodes();
-        Move::Nodes enrolled = involved();
-        enrolled.insert(enrolled.end(), ours_->enrolled().begin(), ours_->enrolled().end());
-        std::erase_if(enrolled, [&](const std::string& id) {
-            return before.contains(id) && !staying.contains(id);
+    [[nodiscard]] AnyLayout::Ptr ended() const {
+        return ours_->idle(!checkpoint().aborting, false)->edited([this](AnyLayout::Marks& marks) {
+            marks.enrolled.insert(ours_->involved.begin(), ours_->involved.end());
+            std::erase_if(marks.enrolled,
+                          [this](const std::string& id) { return ours_->has(id) && !stays(id); });
         });
-        return idle.with_lost(ours_->lost())
-            .with_cluster(ours_->cluster())
-            .with_enrolled(std::move(enrolled));
     }
 
     void check_targets_are_alive() const {
-        const bool back = checkpoint_.aborting;
-        for (std::uint32_t id = back ? 1 : checkpoint_.done + 1;
-             id <= (back ? checkpoint_.done : transfers()); ++id) {
-            if (const Move next = move(id); next.sources.empty() || next.has_target()) continue;
-            const Transfer<D>& transfer = plan().transfers()[id - 1];
+        const bool back = checkpoint().aborting;
+        const std::uint32_t done = checkpoint().done;
+        const char* other_way = back ? "resume instead, or " : "abort instead, or ";
+        for (std::uint32_t id = back ? 1 : done + 1; id <= (back ? done : ours_->transfers); ++id) {
+            if (const Move next = move(id); next.sources.empty() || !next.targets.empty()) continue;
+            const Move whole = ours_->transfer(id);
             fail(ErrorCode::node_lost, "transfer ", id, " would move rows to the lost node ",
-                 quote(shardring::node_id((back ? transfer.sources : transfer.targets).front())),
-                 "; ",
-                 layout().checkpoint().aborting
-                     ? ""
-                     : (back ? "resume instead, or " : "abort instead, or "),
+                 quote((back ? whole.sources : whole.targets).front()), "; ",
+                 state_.layout->marks.checkpoint.aborting ? "" : other_way,
                  "start an empty node under that id and call rejoin");
         }
     }
 
-    bool try_publish(Layout<D> next, const std::string& reason, const Json& details) {
+    bool try_publish(const AnyLayout::Ptr& next, const std::string& reason, const Json& details) {
         if (superseded_ || interrupted_) refuse();
-        auto published =
-            shared_.try_publish(Unchecked{}, state_, std::move(next), {author_, reason}, details);
-        if (published) state_ = std::move(*published);
-        return published.has_value();
+        if (!work_.layouts->try_publish(state_, *next, {work_.options.name, reason}, details))
+            return false;
+        state_ = {state_.version + 1, next};
+        return true;
     }
 
     void catch_up_or_fail() {
@@ -172,10 +135,10 @@ private:
                  " but does not have it");
     }
 
-    void adopt(Versioned<Layout<D>> newer) {
+    void adopt(LayoutVersion newer) {
         bool signed_up = false;
         for (std::uint64_t at = state_.version + 1; taken_ && at <= newer.version; ++at) {
-            const Json note = shared_.note(at);
+            const Json note = work_.layouts->note(at);
             signed_up = signed_up || note.contains("new_key");
             if (note.contains("interrupts")) {
                 interrupted_ = true;
@@ -185,12 +148,10 @@ private:
         }
         state_ = std::move(newer);
         if (!taken_ || superseded_ || interrupted_) return;
-        superseded_ =
-            layout().plan() == nullptr || layout().checkpoint() != checkpoint_ ||
-            (!signed_up && layout().fingerprint() != ours_->at(checkpoint_).fingerprint());
-        if (superseded_) return;
-        ours_ = layout();
-        signups_ += signed_up ? 1U : 0U;
+        const AnyLayout& theirs = *state_.layout;
+        superseded_ = !theirs.migrating || theirs.marks.checkpoint != checkpoint() ||
+                      (!signed_up && theirs.fingerprint() != ours_->fingerprint());
+        if (!superseded_) ours_ = state_.layout;
     }
 
     [[noreturn]] void refuse() const {
@@ -200,13 +161,10 @@ private:
              " by version ", version(), "; a newer migrator carries on");
     }
 
-    const SharedMap<Layout<D>>& shared_;
-    std::string author_;
+    const Workplace& work_;
     /// The last version that we read or published.
-    Versioned<Layout<D>> state_;
-    std::optional<Layout<D>> ours_;
-    Checkpoint checkpoint_;
-    std::uint64_t signups_ = 0;
+    LayoutVersion state_;
+    AnyLayout::Ptr ours_;
     bool taken_ = false;
     bool superseded_ = false;
     bool interrupted_ = false;

@@ -10,8 +10,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "shardring/migration/parts/any_layout.hpp"
 #include "shardring/migration/parts/carried.hpp"
-#include "shardring/migration/parts/move.hpp"
 
 namespace shardring::detail {
 
@@ -37,9 +37,11 @@ public:
 
     void begin_verifying() { verifying_ = true; }
 
-    void note_write(const std::string& node, const RowMark& mark, const Move& move) {
+    /// True for a key under repair.
+    bool note_write(const std::string& node, const RowMark& mark, const Move& move) {
         written_[mark.key] = verifying_;
         if (verifying_ && !move.keeps(node)) carried[node].note(mark);
+        return repairing.contains(mark.key);
     }
 
     void note_sighting(const std::string& node, const RowMark& mark, const ExpiringParts& parts,

@@ -1,212 +1,225 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <map>
-#include <set>
-#include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "shardring/migration/parts/viewer.hpp"
-#include "shardring/migration/report.hpp"
+#include "shardring/migration/parts/comparisons.hpp"
+#include "shardring/migration/parts/vetting.hpp"
 
 namespace shardring::detail {
 
-/// How large a migration is, and whether it can be undone.
-struct Estimate {
-    std::uint64_t rows = 0;
-    std::uint64_t bytes = 0;
-    /// The memory that verifying takes, for all transfers and for the largest.
-    std::uint64_t memory = 0;
-    std::uint64_t largest_memory = 0;
-    bool one_way = false;
+/// The nodes that have rows yet to lose in this direction, unless their readers are accepted.
+[[nodiscard]] inline NodeIds losing_nodes(const Workplace& work, const AnyLayout& layout,
+                                          const MigrationJournal& journal, bool back) {
+    if (work.options.accept_false_deletes || (journal.false_deletes && !back)) return {};
+    IdSet losing;
+    for (std::uint32_t id = 1; id <= layout.transfers; ++id) {
+        const bool in_hand = id >= journal.first_claimed && id <= journal.last_claimed;
+        if (!in_hand && (id <= layout.marks.checkpoint.done) != back) continue;
+        for (const std::string& node : layout.move(id, back, {}).losses) losing.insert(node);
+    }
+    return {losing.begin(), losing.end()};
+}
+
+/// A migration that nothing is known to stop.
+struct Planned {
+    AnyLayout::Ptr layout;
+    MigrationJournal journal;
+    std::vector<std::string> notes;
 };
 
-/// Looks for all that would stop a migration that has not begun. The viewer has its layout.
-template <HasNodes D, MigrationStorage<D> Storage>
+/// Looks for all that would stop a migration that has not begun, and measures it.
 class Preflight {
-    using View = Viewer<D, Storage>;
-    using Node = typename D::node_type;
-    using Nodes = typename View::Nodes;
-
 public:
-    Preflight(const View& viewer, const std::vector<std::string>& trusted, Findings& findings)
-        : viewer_(viewer), plan_(*viewer.layout().plan()), findings_(findings) {
-        for (const Transfer<D>& transfer : plan_.transfers()) {
-            Move& move = moves_.emplace_back(move_of(transfer, viewer.layout(), false, trusted));
+    Preflight(const Workplace& work, const ClusterState& base, AnyLayout::Ptr layout)
+        : work_(work), base_(base), layout_(std::move(layout)) {
+        for (std::uint32_t id = 1; id <= layout_->transfers; ++id) {
+            Move& move = moves_.emplace_back(layout_->move(id, false, base.journal.trusted));
             if (move.sources.empty()) move = {};
-            sources_.insert(move.sources.begin(), move.sources.end());
-            for (const std::string& gain : move.gains) feeders_[gain].insert(move.sources.front());
+            for (const std::string& gain : move.gains) {
+                inflows_[gain].references.insert(move.sources.front());
+                inflows_[gain].sources.insert(move.sources.begin(), move.sources.end());
+            }
         }
     }
 
-    /// `nodes` are those involved that can be read.
-    Estimate run(const Nodes& nodes) {
-        nodes_ = nodes;
-        if constexpr (ChecksNodes<Storage, D>) {
-            std::vector<Node> list;
-            for (const auto& entry : nodes) list.push_back(entry.second);
-            findings_.check([&] { viewer_.storage().check_nodes(std::span<const Node>(list)); });
+    /// Throws one error, with a line for each finding.
+    [[nodiscard]] Planned run() {
+        for (const std::string& node : layout_->involved) {
+            const auto vet = [&] {
+                Vetting(work_).vet(base_, node);
+                work_.storage.secure(node, Durability::as_it_is, [] {});
+            };
+            if (findings_.check(node, vet)) sound_.insert(node);
         }
-        for (const auto& entry : nodes) {
-            findings_.check(entry.first, [&] { check_durability(entry.first); });
-            if (sources_.contains(entry.first) && !findings_.check([&] { count(entry.first); }))
-                nodes_.erase(entry.first);
-        }
-        for (const auto& entry : feeders_) {
-            const auto is_readable = [this](const std::string& id) { return nodes_.contains(id); };
-            if (!is_readable(entry.first) || !std::ranges::all_of(entry.second, is_readable))
-                continue;
-            findings_.check([&] { check_leftovers(entry.first); });
-            findings_.check(entry.first, [&] { check_target(entry.first); });
-            findings_.check(entry.first, [&] { check_way_back(entry.first); });
-        }
-        if (viewer_.layout().replication().copies > 1)
-            findings_.check([this] { check_replicas(); });
-        return estimate_;
+        Findings of_rows;
+        measure(of_rows);
+        Inspection inspection{Inspection::begin,
+                              {sound_.begin(), sound_.end()},
+                              arrivals(of_rows),
+                              losing_nodes(work_, *layout_, {}, false)};
+        if (layout_->copies > 1) of_rows.check([&] { check_replicas(of_rows); });
+        // The storage's findings come first, since they often explain the others.
+        findings_.check([&] { work_.storage.check(inspection, findings_); });
+        std::vector<std::string> notes;
+        of_rows.check([&] { notes = work_.prepare(*layout_, false); });
+        stop_if_asked(work_.options);
+        raise_unless_accepted(of_rows);
+        fit_in_memory();
+        return {layout_, journal_, notes};
     }
 
 private:
-    template <std::predicate<const Move&> Test>
-    [[nodiscard]] typename View::Test moving(Test test) const {
-        return [this, test](PlacementView<Node> at) {
-            return at.transfer != 0 && !moves_[at.transfer - 1].sources.empty() &&
-                   test(moves_[at.transfer - 1]);
-        };
+    struct Inflow {
+        IdSet sources;
+        IdSet references;
+        std::uint64_t bytes = 0;
+    };
+
+    /// An empty one for a row that does not move, or whose sources are all lost.
+    [[nodiscard]] const Move& move_of(std::string_view key) const {
+        static const Move none;
+        const std::uint32_t id = layout_->transfer_of(key);
+        return id == 0 ? none : moves_[id - 1];
     }
 
-    [[nodiscard]] typename View::Test gained_by(const std::string& id) const {
-        return moving([&id](const Move& move) { return std::ranges::count(move.gains, id) > 0; });
-    }
-
-    void check_durability([[maybe_unused]] const std::string& id) const {
-        if constexpr (Secures<Storage, D>) {
-            static_cast<void>(viewer_.storage().incarnation(nodes_.at(id)));
-            unless_excused(viewer_.options(), [&] {
-                viewer_.storage().check_secure(nodes_.at(id), feeders_.contains(id)
-                                                                  ? Durability::saved
-                                                                  : Durability::replicated);
+    void measure(Findings& findings) {
+        IdSet references;
+        for (const Move& move : moves_) {
+            if (move.id != 0 && sound_.contains(move.sources.front()))
+                references.insert(move.sources.front());
+        }
+        std::vector<NodeScan> scans;
+        scans.reserve(references.size());
+        for (const std::string& node : references)
+            scans.emplace_back(work_, node, Wanted::sizes, [this, &node](std::string_view key) {
+                const Move& move = move_of(key);
+                return move.id != 0 && move.sources.front() == node;
             });
+        take_turns(scans, [&](NodeScan& scan) {
+            const auto add_page = [&] {
+                for (const Row& row : scan.look()) add(scan.node, row);
+            };
+            if (findings.check(add_page)) return;
+            unreadable_.insert(scan.node);
+            scan.ended = true;
+        });
+        for (const auto& [node, found] : too_large_) {
+            std::string names;
+            for (const std::string& name : found.examples)
+                names += concat(names.empty() ? "" : ", ", quote(name));
+            findings.add(
+                ErrorCode::limit_exceeded,
+                concat("node ", quote(node), " has ", found.rows, " rows of more than ",
+                       most_bytes_, " bytes, which would stall a server while they move: ", names,
+                       "; split them, or raise max_row_bytes (--max-row-bytes) to the largest, ",
+                       largest_row_));
         }
     }
 
-    void count(const std::string& id) {
-        // Without routing keys, all rows of a node count as those of one transfer.
-        std::map<std::uint32_t, std::uint64_t> memory;
-        const std::uint64_t asked = viewer_.options().max_row_bytes;
-        const std::uint64_t most = asked != 0 ? asked : capacity_of<Storage>().row_bytes;
-        RowCount too_large;
+    void add(const std::string& node, const Row& row) {
+        const std::uint64_t bytes = size_of(row);
+        if (most_bytes_ != 0 && bytes > most_bytes_ && row.count == 1) {
+            largest_row_ = std::max(largest_row_, bytes);
+            if (too_large_[node].rows++ < 10)
+                too_large_[node].examples.push_back(work_.storage.name_of(row));
+        }
+        const Move& move = move_of(row.key);
+        for (const std::string& gain : move.gains) inflows_[gain].bytes += bytes;
+        journal_.total_rows += move.gains.size() * row.count;
+        journal_.total_bytes += move.gains.size() * bytes;
+        memory_[move.id] += (layout_->copies + move.gains.size()) * row.count * sizeof(RowMark);
+    }
+
+    /// At the targets that can be read, as their sources can.
+    [[nodiscard]] std::vector<RowArrival> arrivals(Findings& findings) {
+        const auto is_readable = [this](const std::string& id) {
+            return sound_.contains(id) && !unreadable_.contains(id);
+        };
+        std::vector<RowArrival> found;
+        for (const auto& entry : inflows_) {
+            const std::string& target = entry.first;
+            const Inflow& from = entry.second;
+            if (!is_readable(target) || !std::ranges::all_of(from.sources, is_readable)) continue;
+            const auto transfer_of = [this, &target](std::string_view key) {
+                const Move& move = move_of(key);
+                return is_among(target, move.gains) ? move.id : 0;
+            };
+            findings.check(
+                [&] { check_leftovers(work_, target, from.sources, transfer_of, [] {}); });
+            found.push_back({target,
+                             {from.references.begin(), from.references.end()},
+                             transfer_of,
+                             from.bytes});
+        }
+        return found;
+    }
+
+    void check_replicas(Findings& findings) const {
+        const auto is_open = [this](std::string_view key) {
+            const Move& move = move_of(key);
+            return move.id != 0 && !move.trusted;
+        };
+        for (const auto& [id, count] : find_missing_copies(work_, *layout_, sound_, is_open))
+            findings.add(ErrorCode::replicas_disagree,
+                         concat("node ", quote(id), " differs from another holder in ", count.rows,
+                                " rows that would move, such as ", quote(count.examples.front()),
+                                "; trust the good node, or mark the bad one lost"));
+    }
+
+    void raise_unless_accepted(const Findings& more) {
+        Findings open;
+        for (const Findings* some : {&std::as_const(findings_), &more}) {
+            for (const Error& error : some->errors()) {
+                journal_.one_way = journal_.one_way || error.code() == ErrorCode::one_way;
+                if (const auto left = unless_accepted(work_.options, error))
+                    open.add(left->code(), left->cause());
+            }
+        }
+        open.raise_any();
+    }
+
+    void fit_in_memory() {
+        std::uint64_t all = 0;
         std::uint64_t largest = 0;
-        const auto add = [&](const Row& row) {
-            const std::uint64_t bytes = size_of(row);
-            largest = std::max(largest, bytes);
-            if (most != 0 && bytes > most && too_large.rows++ < 10)
-                too_large.examples.push_back(viewer_.name_of(row));
-            std::uint32_t transfer = 0;
-            std::size_t gains = 1;
-            if constexpr (GivesRoutingKeys<Storage, D>) {
-                transfer = plan_.transfer_of(viewer_.storage().routing_key(row));
-                gains = moves_[transfer - 1].gains.size();
-                for (const std::string& gain : moves_[transfer - 1].gains) arriving_[gain] += bytes;
-            }
-            estimate_.rows += gains;
-            estimate_.bytes += gains * bytes;
-            memory[transfer] += (viewer_.layout().replication().copies + gains) * sizeof(RowMark);
-        };
-        viewer_.scan(nodes_.at(id), Wanted::sizes,
-                     moving([&id](const Move& move) { return move.sources.front() == id; }), add);
-        if (too_large.rows > 0) refuse_large_rows(id, too_large, most, largest);
-        for (const auto& entry : memory) {
-            estimate_.memory += entry.second;
-            estimate_.largest_memory = std::max(estimate_.largest_memory, entry.second);
+        for (const auto& entry : memory_) {
+            all += entry.second;
+            largest = std::max(largest, entry.second);
         }
+        // Slices are not quite even, and clients add rows.
+        const std::uint64_t room = work_.options.max_memory / 5 * 4;
+        const std::uint64_t cuts = largest / room + 1;
+        if (cuts > 1)
+            layout_ = layout_->replanned(
+                static_cast<std::size_t>(std::min<std::uint64_t>(layout_->slices * cuts, 65536)),
+                {});
+        if (all > room)
+            journal_.wave_limit =
+                static_cast<std::uint32_t>(std::max<std::uint64_t>(room * cuts / largest, 1));
     }
 
-    void refuse_large_rows(const std::string& id, const RowCount& found, std::uint64_t most,
-                           std::uint64_t largest) {
-        std::string names;
-        for (const std::string& name : found.examples)
-            names += concat(names.empty() ? "" : ", ", quote(name));
-        findings_.add(
-            ErrorCode::limit_exceeded,
-            concat("node ", quote(id), " has ", found.rows, " rows of more than ", most,
-                   " bytes, which would stall a server while they move: ", names,
-                   "; split them, or raise max_row_bytes (--max-row-bytes) to the largest, ",
-                   largest));
-    }
-
-    void check_way_back([[maybe_unused]] const std::string& id) {
-        if constexpr (ChecksWayBack<Storage, D>) {
-            for (const std::string& source : feeders_.at(id)) {
-                const auto why =
-                    viewer_.storage().why_no_way_back(nodes_.at(source), nodes_.at(id));
-                estimate_.one_way = estimate_.one_way || why;
-                if (why && !viewer_.options().accept_one_way)
-                    findings_.add(ErrorCode::one_way,
-                                  concat("this move could not be undone, since ", *why,
-                                         "; set accept_one_way (--accept-one-way) to go ahead"));
-            }
-        }
-    }
-
-    void check_leftovers(const std::string& id) const {
-        if (viewer_.options().clear_leftovers) return;
-        const auto rows_on = [&](const std::string& node, Emit emit) {
-            viewer_.scan(nodes_.at(node), Wanted::checksums, gained_by(id),
-                         [&](const Row& row) { emit(mark_of(row).key_and_content(), node, row); });
-        };
-        RowCount found;
-        compare_feeds(
-            viewer_.options().max_memory, [&](Emit emit) { rows_on(id, emit); },
-            [&](Emit emit) {
-                for (const std::string& source : sources_) {
-                    if (source != id && nodes_.contains(source)) rows_on(source, emit);
-                }
-            },
-            Report::unmatched,
-            [&](std::uint64_t /*hash*/, const std::string& /*node*/, const Row& row) {
-                if (found.rows++ == 0) found.examples.push_back(viewer_.name_of(row));
-            });
-        if (found.rows > 0) refuse_leftovers(id, found.rows, found.examples.front());
-    }
-
-    void check_target([[maybe_unused]] const std::string& id) {
-        if constexpr (ChecksTargets<Storage, D>) {
-            std::vector<Node> sources;
-            for (const std::string& source : feeders_.at(id)) sources.push_back(nodes_.at(source));
-            viewer_.storage().check_target(nodes_.at(id), std::span<const Node>(sources),
-                                           viewer_.select(gained_by(id), Wanted::keys),
-                                           arriving_[id]);
-        }
-    }
-
-    void check_replicas() {
-        std::map<std::string, RowCount> found;
-        viewer_.find_missing_copies(
-            nodes_, moving([](const Move& move) { return !move.trusted; }),
-            [&](std::uint64_t /*hash*/, const std::string& id, const Row& row) {
-                if (found[id].rows++ == 0) found[id].examples.push_back(viewer_.name_of(row));
-            });
-        for (const auto& [id, count] : found)
-            findings_.add(ErrorCode::replicas_disagree,
-                          concat("node ", quote(id), " differs from another holder in ", count.rows,
-                                 " rows that would move, such as ", quote(count.examples.front()),
-                                 "; trust the good node, or mark the bad one lost"));
-    }
-
-    const View& viewer_;
-    const MigrationPlan<D>& plan_;
-    Findings& findings_;
-    Nodes nodes_;
-    /// One for each transfer. It is empty where all sources are lost.
+    const Workplace& work_;
+    const ClusterState& base_;
+    AnyLayout::Ptr layout_;
+    MigrationJournal journal_{.trusted = base_.journal.trusted,
+                              .false_deletes = work_.options.accept_false_deletes};
+    Findings findings_;
+    IdSet sound_;
+    IdSet unreadable_;
+    /// One for each transfer.
     std::vector<Move> moves_;
-    std::set<std::string> sources_;
-    /// For each node that gains rows: the nodes that they are copied from, and their bytes.
-    std::map<std::string, std::set<std::string>> feeders_;
-    std::map<std::string, std::uint64_t> arriving_;
-    Estimate estimate_;
+    /// By the node that gains it.
+    std::map<std::string, Inflow> inflows_;
+    /// What verifying takes, by transfer.
+    std::map<std::uint32_t, std::uint64_t> memory_;
+    std::uint64_t most_bytes_ = work_.max_row_bytes();
+    std::uint64_t largest_row_ = 0;
+    RowCounts too_large_;
 };
 
 }  // namespace shardring::detail

@@ -20,7 +20,6 @@ namespace shardring::detail {
 /// What the migrator remembers of a row, in 16 bytes whatever the row's size.
 struct RowMark {
     static constexpr std::uint32_t absent = 0;
-    static constexpr std::uint32_t any_content = 1;
 
     std::uint64_t key = 0;
     std::uint32_t content = absent;
@@ -31,6 +30,10 @@ struct RowMark {
         return expires != 0 && expires <= second;
     }
     [[nodiscard]] std::uint64_t key_and_content() const { return mix(key ^ mix(content)); }
+    /// Equal for the copies of a row, whose times of expiry may be a little apart.
+    [[nodiscard]] std::uint64_t likeness() const {
+        return key_and_content() + (expires != 0 ? 1 : 0);
+    }
 };
 
 [[nodiscard]] inline std::uint32_t second_of(std::int64_t milliseconds) {
@@ -46,7 +49,7 @@ struct RowMark {
 /// For a row that was drained, or scanned for its checksum.
 [[nodiscard]] inline RowMark mark_of(const Row& row) {
     if (!row.value) return {Xxh3{}(row.key)};
-    const std::uint64_t content = Xxh3{}(row.checksum.empty() ? *row.value : row.checksum);
+    const std::uint64_t content = Xxh3{}(checksum_of(row));
     return {Xxh3{}(row.key), static_cast<std::uint32_t>(content) | 2U,
             row.expires_at == 0 ? 0 : second_of(row.expires_at)};
 }
@@ -89,12 +92,11 @@ private:
 using Emit = FunctionRef<void(std::uint64_t, const std::string&, const Row&)>;
 using Feed = FunctionRef<void(Emit)>;
 
-enum class Report { unmatched, matched };
-
-/// Reports, once each, the items of `ours` that `theirs` lacks, or has. `ours` is read again for
-/// that, so an item that a client has changed meanwhile drops out. Where the items take more than
-/// `memory` bytes, it goes over both in several slices.
-inline void compare_feeds(std::uint64_t memory, Feed ours, Feed theirs, Report which, Emit report) {
+/// Reports, once each, the items of `ours` that `theirs` lacks. `ours` is read again for that, so
+/// an item that a client has changed meanwhile drops out. Where the items take more than `memory`
+/// bytes, it goes over both in several slices.
+inline void compare_feeds(std::uint64_t memory, Feed ours, Feed theirs,
+                          FunctionRef<void(const std::string&, const Row&)> report) {
     const std::uint64_t most = memory / sizeof(RowMark) + 1;
     for (std::uint64_t slices = 1, slice = 0; slice < slices;) {
         MarkTable table;
@@ -109,22 +111,19 @@ inline void compare_feeds(std::uint64_t memory, Feed ours, Feed theirs, Report w
         ++slice;
         if (table.size() == 0) continue;
         table.sort();
-        constexpr std::uint32_t matched = 1;
-        constexpr std::uint32_t reported = 2;
-        std::size_t matches = 0;
-        theirs([&](std::uint64_t hash, const std::string& /*place*/, const Row& /*row*/) {
-            if (RowMark* mark = table.find(hash); mark != nullptr && mark->content != matched) {
-                mark->content = matched;
-                ++matches;
-            }
-        });
-        if (matches == (which == Report::matched ? 0 : table.size())) continue;
-        ours([&](std::uint64_t hash, const std::string& place, const Row& row) {
+        std::size_t open = table.size();
+        const auto settle = [&](std::uint64_t hash) {
             RowMark* mark = table.find(hash);
-            if (mark == nullptr || mark->content != (which == Report::matched ? matched : 0))
-                return;
-            mark->content = reported;
-            report(hash, place, row);
+            const bool is_new = mark != nullptr && std::exchange(mark->content, 1) == 0;
+            open -= is_new ? 1U : 0U;
+            return is_new;
+        };
+        theirs([&](std::uint64_t hash, const std::string& /*place*/, const Row& /*row*/) {
+            settle(hash);
+        });
+        if (open == 0) continue;
+        ours([&](std::uint64_t hash, const std::string& place, const Row& row) {
+            if (settle(hash)) report(place, row);
         });
     }
 }

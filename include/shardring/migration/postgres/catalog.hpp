@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/parts/findings.hpp"
+#include "shardring/migration/inspection.hpp"
 #include "shardring/migration/postgres/refusals.hpp"
 
 namespace shardring::detail {
@@ -109,8 +109,11 @@ private:
 
     void find_tables(const std::vector<PostgresTable>& listed) {
         const PostgresConnection::Transaction transaction(
-            connection_, concat("BEGIN; ", postgres_full_names, "; SHOW server_encoding"));
+            connection_,
+            concat("BEGIN; ", postgres_full_names,
+                   "; SELECT current_setting('server_encoding'), hashtext('byte order')"));
         schema_.encoding = transaction.first_result().text();
+        schema_.sample_hash = transaction.first_result().text(0, 1);
         const auto all = [&listed](std::string PostgresTable::*field) {
             sql::TextArray array;
             for (const PostgresTable& table : listed) array.add(table.*field);

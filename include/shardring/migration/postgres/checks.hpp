@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/parts/findings.hpp"
+#include "shardring/migration/inspection.hpp"
 #include "shardring/migration/postgres/clashes.hpp"
 #include "shardring/migration/postgres/references.hpp"
 #include "shardring/migration/postgres/sequences.hpp"

@@ -95,18 +95,19 @@ public:
         std::vector<std::string> all;
         for (const TableShape& table : schema_.tables) {
             TableShape old = table;
-            std::string added;
+            std::string added = "''";
             std::erase_if(old.columns, [&](const Column& column) {
                 if (recorded.erase(table.name + "." + column.name) > 0) return false;
                 if (!column.generated)
                     added += concat(" || concat(nullif(concat(t.", column.name,
-                                    "), (SELECT (attmissingval::text::text[])[1] FROM pg_attribute "
+                                    ") COLLATE \"C\", (SELECT (attmissingval::text::text[])[1] "
+                                    "FROM pg_attribute "
                                     "WHERE attrelid = t.tableoid AND quote_ident(attname) = ",
                                     connection_.literal(column.name), ")))");
                 return true;
             });
-            all.push_back(sql::checksum(
-                old.columns.empty() ? sql::value_of(table) : sql::value_of(old) + added, hash));
+            all.push_back(old.columns.empty() ? sql::checksum(table, hash)
+                                              : sql::checksum(old, hash, added));
         }
         // With a column gone, only the new holder's rows can vouch, and those are read whole.
         return recorded.empty() ? all : sql::checksums(schema_, hash);

@@ -123,8 +123,8 @@ inline void refuse_missing_references(PostgresConnection& source, PostgresConnec
         while (const auto row = target.next_row()) emit(Xxh3{}(row->text(0, 1)), key.name, Row{});
     };
     RowCount missing;
-    compare_feeds(MigratorOptions().max_memory, needed, present, Report::unmatched,
-                  [&](std::uint64_t /*hash*/, const std::string& /*key*/, const Row& row) {
+    compare_feeds(MigratorOptions().max_memory, needed, present,
+                  [&](const std::string& /*key*/, const Row& row) {
                       if (missing.rows++ == 0) missing.examples.push_back(row.key);
                   });
     if (missing.rows > 0)

@@ -87,6 +87,8 @@ struct Schema {
     /// The migrator writes in the replica role, to keep the user's triggers from firing.
     bool silenced = false;
     std::string encoding{};
+    /// It depends on the processor's byte order, as the checksums of rows do.
+    std::string sample_hash{};
     /// What we do not understand, each with its cure.
     std::vector<std::string> refusals{};
 };
@@ -100,7 +102,8 @@ template <class... Parts>
 inline void check_same_schema(const std::string& node, const Schema& ours,
                               const std::string& other_node, const Schema& theirs) {
     const auto facts_of = [](const Schema& schema) {
-        std::set<std::string> facts{"the encoding " + schema.encoding};
+        std::set<std::string> facts{"the encoding " + schema.encoding,
+                                    "a byte order that gives the hash " + schema.sample_hash};
         for (const TableShape& table : schema.tables) {
             for (const std::string& fact : table.facts)
                 facts.insert(concat("in table ", table.name, ", ", fact));

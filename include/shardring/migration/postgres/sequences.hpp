@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardring/migration/parts/findings.hpp"
+#include "shardring/migration/inspection.hpp"
 #include "shardring/migration/postgres/id_ranges.hpp"
 #include "shardring/migration/postgres/session.hpp"
 #include "shardring/migration/postgres/table_query.hpp"

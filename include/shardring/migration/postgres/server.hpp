@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "shardring/migration/storage_extras.hpp"
+#include "shardring/migration/storage.hpp"
 #include "shardring/store/postgres_connection.hpp"
 
 namespace shardring::detail {
@@ -16,20 +16,16 @@ public:
     explicit PostgresServer(PostgresConnection& connection) : connection_(connection) {}
 
     /// A standby that takes over is another process, with a start of its own.
-    [[nodiscard]] std::string incarnation() {
-        const PostgresResult found =
-            connection_.query("SELECT pg_postmaster_start_time(), pg_is_in_recovery()");
+    [[nodiscard]] ServerState state() {
+        const PostgresResult found = connection_.query(
+            concat("SELECT pg_postmaster_start_time(), pg_is_in_recovery(), (", standbys, ")"));
         if (found.text(0, 1) == "t")
             fail(ErrorCode::unsupported,
                  "this server is a standby; give the address of its primary");
-        return found.text();
+        return {found.text(), static_cast<std::uint32_t>(found.number(0, 2))};
     }
 
     void check_standbys() { static_cast<void>(position_to_reach()); }
-
-    [[nodiscard]] std::uint32_t count_standbys() {
-        return static_cast<std::uint32_t>(connection_.query(standbys).number());
-    }
 
     void replicate(const std::function<void()>& wait) {
         const std::string position = position_to_reach();

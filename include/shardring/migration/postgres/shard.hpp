@@ -91,54 +91,48 @@ public:
                           {concat(min_version)});
     }
 
-    void check_epoch(std::uint64_t epoch) {
-        if (ShardGuard held = guard(); held.epoch != epoch) {
-            Transaction transaction(connection_);
-            enter(epoch);
-            transaction.commit();
-        }
+    void check_epoch(const ShardCall& call) {
+        if (call.epoch != 0 && make_way(call).epoch != call.epoch) list(call, [](Departures&) {});
     }
 
-    void set_gate(std::uint64_t epoch, const Gate& gate) {
-        make_way(epoch);
+    void set_gate(const ShardCall& call, const Gate& gate) {
+        make_way(call);
         if (gate.mode == GateMode::closed) pinned_.get();
-        const Gate before = store_gate(epoch, gate, true);
+        const Gate before = store_gate(call, gate, true);
         // The transactions that outlast a freeze are noting their writes already.
         if (gate.mode == GateMode::open || is_thaw(before, gate) ||
             outwait_transactions(connection_, gate))
             return;
-        store_gate(epoch, before, false);
+        store_gate(call, before, false);
         fail(ErrorCode::timed_out, "a transaction on node ", quote(id_), " is still open after ",
              gate.patience.count(), " ms");
     }
 
-    /// Takes whole tenants from one snapshot, so that their foreign keys hold on the target. It
-    /// forgets the writes of those that `selects` does not, and lists those that `leaves`.
-    std::vector<Row> drain(std::uint64_t epoch, std::size_t limit, TenantTest selects,
-                           TenantTest leaves) {
-        const bool closed = make_way(epoch).mode == GateMode::closed;
+    /// Takes whole tenants from one snapshot, so that their foreign keys hold on the target. The
+    /// guard cannot tell which tenants move, so this forgets the writes of the others.
+    std::vector<Row> drain(const ShardCall& call, std::size_t limit, const Selection& selection) {
+        const bool closed = make_way(call).gate.mode == GateMode::closed;
         // Since then it has let through only wrong tickets for tenants without rows. Those rows
         // stay, and the report counts them.
-        if (closed && closing_ != Closing::draining) {
-            closing_ = Closing::probed;
-            return {};
-        }
+        if (closed && drained_) return {};
         const PostgresResult waiting = connection_.query(
             "SELECT tenant, count(*) FROM (SELECT DISTINCT * FROM shardring.noted WHERE tenant IS "
             "NOT NULL) AS keys GROUP BY 1");
+        if (waiting.size() > 0) selection.renew();
         sql::TextArray taken;
         sql::TextArray staying;
         sql::TextArray leaving;
         for (std::uint64_t i = 0, keys = 0; i < waiting.size() && keys < limit; ++i) {
             const auto row = static_cast<std::size_t>(i);
-            const bool moves = selects(waiting.text(row));
+            const RowRole role = selection.role(sql::any_key_of(waiting.text(row)));
+            const bool moves = role != RowRole::unselected;
             (moves ? taken : staying).add(waiting.text(row));
-            if (moves && leaves(waiting.text(row))) leaving.add(waiting.text(row));
+            if (role == RowRole::leaves) leaving.add(waiting.text(row));
             keys += moves ? waiting.number(row, 1) : 0;
         }
         const Schema& model = pinned_.get();
         Transaction transaction(connection_, "BEGIN ISOLATION LEVEL REPEATABLE READ");
-        enter(epoch);
+        enter(call);
         pinned_.hold(std::chrono::seconds(30), "ACCESS SHARE");
         departures_.add(leaving, false);
         const PostgresResult noted = connection_.query(
@@ -157,36 +151,55 @@ public:
                      ", which is not among the tables to move");
             append_rows(connection_.query(sql::rows_by_key(model, table),
                                           {noted.text(i, 1), noted.text(i, 2)}),
-                        table, Wanted::values, rows);
+                        table, rows);
         }
         transaction.commit();
-        if (closed && rows.empty()) closing_ = Closing::drained;
+        drained_ = closed && rows.empty();
         return rows;
     }
 
     /// Changes the list of departures, unless a newer migrator has come.
-    void list(std::uint64_t epoch, FunctionRef<void(Departures&)> change) {
+    void list(const ShardCall& call, FunctionRef<void(Departures&)> change) {
         Transaction transaction(connection_);
-        enter(epoch);
+        enter(call);
         change(departures_);
         transaction.commit();
     }
 
-    void write(std::uint64_t epoch, std::span<const Row> rows) {
-        make_way(epoch);
-        const Schema& model = pinned_.get();
-        const std::size_t length = rows.empty() ? 0 : rows.front().checksum.size();
-        const std::vector<std::string> checksums =
-            length == 0 ? sql::checksums(model)
-                        : pinned_.checksums(length == 32 ? sql::Hash::md5 : sql::Hash::sha256);
+    /// Runs `work` in a transaction, and commits unless it returns false.
+    bool change(const ShardCall& call, const std::vector<std::string>& checksums,
+                FunctionRef<bool(PostgresWriter&)> work) {
+        Transaction transaction(connection_);
+        enter(call);
+        pinned_.hold(std::chrono::seconds(30));
+        PostgresWriter writer(connection_, pinned_.get(), checksums);
+        if (!work(writer)) return false;
+        transaction.commit();
+        return true;
+    }
+
+    /// Where COPY fails, `write` either can do it or says why not.
+    void insert(const ShardCall& call, std::span<const Row> rows) {
+        make_way(call);
+        try {
+            const auto copy = [rows](PostgresWriter& writer) { return writer.copy(rows), true; };
+            if (!pinned_.get().cyclic && change(call, {}, copy)) return;
+        } catch (const PostgresError& error) {
+            if (error.state().empty()) throw;
+        }
+        write(call, rows);
+    }
+
+    void write(const ShardCall& call, std::span<const Row> rows) {
+        make_way(call);
+        const std::vector<std::string> checksums = sql::checksums(pinned_.get());
         for (const bool replacing : {false, true}) {
             try {
-                Transaction transaction(connection_);
-                enter(epoch);
-                pinned_.hold(std::chrono::seconds(30));
-                PostgresWriter writer(connection_, model, checksums);
-                if (replacing) writer.replace(rows);
-                if (replacing || writer.update(rows)) return transaction.commit();
+                if (change(call, checksums, [&](PostgresWriter& writer) {
+                        if (replacing) writer.replace(rows);
+                        return replacing || writer.update(rows);
+                    }))
+                    return;
             } catch (const PostgresError& error) {
                 const bool clash = error.state() == "23505" || error.state() == "23P01" ||
                                    error.state() == "21000";
@@ -211,17 +224,27 @@ public:
         }
     }
 
-    /// Deletes rows that have their checksums still. Where a row that stays refers to one of them,
-    /// that tenant's rows stay too.
-    void erase_unchanged(std::uint64_t epoch, std::span<const Row> rows) {
+    /// All at once if none has changed, and else those that have not. Where a row that stays refers
+    /// to one of them, that tenant's rows stay too. Their tenants are listed as gone.
+    void erase(const ShardCall& call, std::span<const Row> rows,
+               const std::vector<std::string>& checksums) {
+        make_way(call);
+        const sql::TextArray gone =
+            sql::tenants_of(pinned_.get(), rows, [](const Row&) { return true; });
         try {
-            write(epoch, rows);
+            for (const bool at_once : {true, false}) {
+                if (change(call, checksums, [&](PostgresWriter& writer) {
+                        departures_.add(gone, true);
+                        return at_once ? writer.erase_in_place(rows) : writer.update(rows);
+                    }))
+                    return;
+            }
         } catch (const PostgresError& error) {
             if (error.state() != "23503" && error.state() != "P0001") throw;
             std::map<std::string_view, std::vector<Row>> by_tenant;
             for (const Row& row : rows) by_tenant[sql::split_key(row.key).tenant].push_back(row);
             if (by_tenant.size() == 1) return;
-            for (const auto& tenant : by_tenant) erase_unchanged(epoch, tenant.second);
+            for (const auto& tenant : by_tenant) erase(call, tenant.second, checksums);
         }
     }
 
@@ -253,21 +276,17 @@ public:
     }
 
 private:
-    /// A migrator drains a closed gate until it is empty, and once more after the cutover.
-    enum class Closing { draining, drained, probed };
-
     /// Refuses an old epoch without waiting for the lock. For a new one, it ends the sessions of
     /// earlier migrators that hang on to the lock.
-    Gate make_way(std::uint64_t epoch) {
+    ShardGuard make_way(const ShardCall& call) {
         const ShardGuard held = guard();
-        if (epoch < held.epoch)
-            fail(ErrorCode::fenced, "node ", quote(id_), " has a newer migrator");
-        if (epoch == held.epoch) return held.gate;
+        ShardGuard(held).admit_migrator(call);
+        if (call.epoch == held.epoch) return held;
         connection_.query(
             R"(SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
             WHERE relation = 'shardring.guard'::regclass AND mode = 'ExclusiveLock'
                 AND datname = current_database() AND usename = session_user)");
-        return held.gate;
+        return held;
     }
 
     void check_lease(const Gate& before, const Gate& gate) {
@@ -283,42 +302,39 @@ private:
     }
 
     /// Keeps other migrators out until the transaction ends. Clients only read the guard.
-    ShardGuard enter(std::uint64_t epoch) {
+    ShardGuard enter(const ShardCall& call) {
         const ShardGuard held = guard("LOCK shardring.guard IN EXCLUSIVE MODE; ");
-        if (epoch < held.epoch)
-            fail(ErrorCode::fenced, "node ", quote(id_), " has a newer migrator");
-        if (epoch > held.epoch)
-            connection_.query("UPDATE shardring.guard SET epoch = $1", {concat(epoch)});
+        ShardGuard(held).admit_migrator(call);
+        if (call.epoch > held.epoch)
+            connection_.query("UPDATE shardring.guard SET epoch = $1", {concat(call.epoch)});
         return held;
     }
 
     /// What changes in one transaction with the gate.
-    void follow_gate(std::uint64_t epoch, const Gate& before, const Gate& gate) {
-        const bool probed = std::exchange(closing_, Closing::draining) == Closing::probed;
+    void follow_gate(const Gate& before, const Gate& gate) {
+        drained_ = false;
         if (gate.mode == GateMode::closed) {
             pinned_.hold(gate.patience);
             pinned_.record_columns();
         }
         if (gate.mode == GateMode::tracking && !is_thaw(before, gate)) departures_.call_off();
         if (gate.mode != GateMode::open) return;
-        // Only a version that this run has published is above its epoch.
-        const bool published = gate.min_version > epoch;
-        if (before.mode == GateMode::closed && published && probed) return departures_.cut_over();
+        if (gate.opening == GateOpening::cut_over) return departures_.cut_over();
         if (before.mode == GateMode::closed && gate.min_version > before.min_version)
             connection_.query("UPDATE shardring.wave SET doubted = $1", {concat(gate.min_version)});
-        if (before.mode == GateMode::open && published && epoch > 1) {  // the run has ended
+        if (gate.opening == GateOpening::ended) {
             forget_cutover();
             departures_.call_off();
         }
-        if (!published || before.mode == GateMode::open) pinned_.forget();
+        pinned_.forget();
     }
 
     /// Returns the gate before. One that is not `fresh` is only being put back.
-    Gate store_gate(std::uint64_t epoch, const Gate& gate, bool fresh) {
+    Gate store_gate(const ShardCall& call, const Gate& gate, bool fresh) {
         Transaction transaction(connection_);
-        const Gate before = enter(epoch).gate;
+        const Gate before = enter(call).gate;
         if (fresh) check_lease(before, gate);
-        if (fresh) follow_gate(epoch, before, gate);
+        if (fresh) follow_gate(before, gate);
         const std::string generation =
             connection_
                 .query(
@@ -341,7 +357,8 @@ private:
     std::optional<Schema> schema_;
     PinnedSchema pinned_{connection_, id_, tables_};
     Departures departures_{connection_};
-    Closing closing_ = Closing::draining;
+    /// Whether a closed gate was drained to the end.
+    bool drained_ = false;
 };
 
 }  // namespace shardring::detail

@@ -8,60 +8,16 @@
 #include <string_view>
 #include <vector>
 
+#include "shardring/migration/postgres/row_text.hpp"
 #include "shardring/migration/postgres/tenancy.hpp"
-#include "shardring/migration/row.hpp"
-#include "shardring/util/parse.hpp"
 
-// The SQL that reads and writes tenants' rows. A row's value is its record as text, with the
-// columns ordered by name, and its key is
-// "table:length:" followed by its tenant and an array of its primary key.
+// The SQL that reads and writes tenants' rows.
 namespace shardring::detail::sql {
 
 /// Under these, every type's text is exact, and the same on every server.
 inline constexpr std::array<std::string_view, 6> text_settings{
     "DateStyle = 'ISO, MDY'", "IntervalStyle = postgres", "TimeZone = 'UTC'",
     "extra_float_digits = 3", "bytea_output = hex",       "lc_monetary = 'C'"};
-
-struct RowKey {
-    std::size_t table;
-    std::string_view tenant;
-    std::string_view primary;
-};
-
-[[nodiscard]] inline std::string join_key(std::size_t table, std::string_view tenant,
-                                          std::string_view primary) {
-    return concat(table, ":", tenant.size(), ":", tenant, primary);
-}
-
-[[nodiscard]] inline RowKey split_key(std::string_view key) {
-    const std::size_t first = key.find(':');
-    const std::size_t second = key.find(':', first + 1);
-    const auto table = parse_integer<std::size_t>(key.substr(0, first));
-    const auto length = parse_integer<std::size_t>(key.substr(first + 1, second - first - 1));
-    if (!table || !length || second == std::string_view::npos || *length > key.size() - second - 1)
-        fail(ErrorCode::bad_argument, quote(key), " is not the key of a PostgreSQL row");
-    return {*table, key.substr(second + 1, *length), key.substr(second + 1 + *length)};
-}
-
-/// A parameter of type text[].
-class TextArray {
-public:
-    void add(std::string_view item) {
-        text_ += count_++ == 0 ? "\"" : ",\"";
-        for (const char byte : item) {
-            if (byte == '"' || byte == '\\') text_ += '\\';
-            text_ += byte;
-        }
-        text_ += '"';
-    }
-
-    [[nodiscard]] std::size_t size() const { return count_; }
-    [[nodiscard]] std::string text() const { return text_ + "}"; }
-
-private:
-    std::string text_ = "{";
-    std::size_t count_ = 0;
-};
 
 [[nodiscard]] inline std::string key_of(const TableShape& table, const std::string& record) {
     return concat(
@@ -78,50 +34,33 @@ private:
                   ")::text");
 }
 
-/// Earlier versions made a cutover's digest with `md5`, which a server in FIPS mode lacks.
-enum class Hash { sha256, md5 };
+/// Earlier versions made a cutover's digest with `md5`, which is slow, and which a server in FIPS
+/// mode lacks. The `native` hash is that of hash partitions, and so never changes.
+enum class Hash { native, md5 };
 
-[[nodiscard]] inline std::string checksum(const std::string& text, Hash hash = Hash::sha256) {
-    return hash == Hash::md5 ? concat("md5(", text, ")")
-                             : concat("encode(sha256(textsend(", text, ")), 'base64')");
+/// Of the record `t`. `more` is text that counts too, unless it is empty.
+[[nodiscard]] inline std::string checksum(const TableShape& table, Hash hash = Hash::native,
+                                          const std::string& more = "''") {
+    if (hash == Hash::md5) return concat("md5(", value_of(table), " || ", more, ")");
+    const std::string texts = joined(table.columns, [](const Column& column) {
+        return concat("t.", column.name, "::text COLLATE \"C\"");
+    });
+    return concat("hash_array_extended(ARRAY[", texts, ", ", more, "], 0)");
 }
 
-/// Of the record `t`, for each table.
 [[nodiscard]] inline std::vector<std::string> checksums(const Schema& schema,
-                                                        Hash hash = Hash::sha256) {
+                                                        Hash hash = Hash::native) {
     std::vector<std::string> all;
     all.reserve(schema.tables.size());
-    for (const TableShape& table : schema.tables) all.push_back(checksum(value_of(table), hash));
+    for (const TableShape& table : schema.tables) all.push_back(checksum(table, hash));
     return all;
-}
-
-/// A value as the table's own type reads it.
-[[nodiscard]] inline std::string in_own_order(const TableShape& table, std::string_view value) {
-    std::vector<std::string_view> fields(table.columns.size());
-    std::size_t field = 0;
-    bool quoted = false;
-    for (std::size_t start = 1, at = 1; at < value.size(); ++at) {
-        quoted = quoted != (value[at] == '"');  // one within a field is doubled
-        if (quoted || (value[at] != ',' && at + 1 < value.size())) continue;
-        if (field < fields.size())
-            fields[table.columns[field].place] = value.substr(start, at - start);
-        ++field;
-        start = at + 1;
-    }
-    if (field != fields.size())
-        fail(ErrorCode::schema_mismatch, "a row of ", printable(table.name), " has ", field,
-             " columns on its source, and ", fields.size(), " here");
-    std::string record;
-    record.reserve(value.size());
-    for (const std::string_view text : fields)
-        record.append(record.empty() ? "(" : ",").append(text);
-    return record += ')';
 }
 
 /// That the record has the tenant `k.tenant` and the key `k.key`.
 [[nodiscard]] inline std::string has_key(const Schema& schema, std::size_t table,
                                          const std::string& record = "t") {
-    std::string text = Tenancy(schema, table, record).scalar() + " = k.tenant";
+    // IS TRUE, or the planner might join by the tenant, and look that up for all of the table.
+    std::string text = concat("(", Tenancy(schema, table, record).scalar(), " = k.tenant) IS TRUE");
     int place = 0;
     for (const Column& column : schema.tables[table].key)
         text += concat(" AND ", record, ".", column.name, " ", column.equals, " (k.key::text[])[",
@@ -154,17 +93,32 @@ enum class Hash { sha256, md5 };
     return text;
 }
 
-/// The rows of the tenants in $1.
-[[nodiscard]] inline std::string rows(const Schema& schema, std::size_t table, Wanted wanted,
-                                      const std::string& its_checksum) {
+/// The selected rows of `tenants`, which is an array. Each is its tenant, its key, its value, and
+/// then its place. Where no contents are wanted, it is a tenant, one key, a count and a size.
+[[nodiscard]] inline std::string rows(const Schema& schema, std::size_t table,
+                                      const Selection& selection, const std::string& its_checksum,
+                                      const std::string& tenants) {
     const TableShape& shape = schema.tables[table];
-    const std::string whole = value_of(shape);
-    const std::array<std::string, 5> values{
-        whole, its_checksum, "''", concat("octet_length(", whole, ")"), "pg_column_size(t.*)"};
     const Tenancy way(schema, table, "t");
-    return concat("SELECT ", way.value, "::text, ", key_of(shape, "t"), ", ",
-                  values[static_cast<std::size_t>(wanted)], " FROM ", shape.name, " t", way.joins,
-                  " WHERE ", way.value, " = ANY ($1::text[]::", way.type, "[])");
+    const std::string key = key_of(shape, "t");
+    const std::string from = concat(" FROM ", shape.name, " t", way.joins, " WHERE ", way.value,
+                                    " = ANY (", tenants, "::text[]::", way.type, "[])");
+    const std::string start = concat("SELECT ", way.value, "::text, ");
+    if (selection.wanted == Wanted::values) return concat(start, key, ", ", value_of(shape), from);
+    if (selection.wanted == Wanted::checksums)
+        return concat(start, key, ", ", its_checksum, "::text",
+                      selection.order == Order::for_deleting ? ", concat(t.ctid, t.tableoid)" : "",
+                      from);
+    const std::array<std::string, 3> sizes{
+        "0", concat("octet_length(", value_of(shape), ") + octet_length(", key, ")"),
+        "pg_column_size(t.*)"};
+    const std::string& size = sizes.at(static_cast<std::size_t>(selection.wanted) - 2);
+    const std::string alone =
+        selection.wanted == Wanted::sizes && selection.largest != 0
+            ? concat("CASE WHEN ", size, " > ", selection.largest, " THEN ", key, " END")
+            : "NULL::text";
+    return concat(start, alone, ", count(*)::text, sum(", size, ")::text", from, " GROUP BY ",
+                  way.value, ", 2");
 }
 
 /// The rows with the tenants $1 and the keys $2, as they are now, and their checksums. Both are
@@ -172,9 +126,10 @@ enum class Hash { sha256, md5 };
 [[nodiscard]] inline std::string rows_by_key(const Schema& schema, std::size_t table) {
     const TableShape& shape = schema.tables[table];
     return concat(
-        "SELECT *, ", checksum("record"), " FROM (SELECT k.tenant, k.key, (SELECT ",
-        value_of(shape), " FROM ", shape.name, " t WHERE ", has_key(schema, table),
-        ") AS record FROM unnest($1::text[], $2::text[]) k (tenant, key) OFFSET 0) AS found");
+        "SELECT k.tenant, k.key, found.* FROM unnest($1::text[], $2::text[]) k (tenant, key) LEFT "
+        "JOIN LATERAL (SELECT ",
+        value_of(shape), ", ", checksum(shape), " FROM ", shape.name, " t WHERE ",
+        has_key(schema, table), " OFFSET 0) AS found ON true");
 }
 
 /// The rows that refer to those with the tenants $1 and the keys $2.
@@ -195,16 +150,29 @@ enum class Hash { sha256, md5 };
     return concat("DELETE FROM ", shape.name, " t USING unnest($", parameter, "::text[], $",
                   parameter + 1, "::text[], $", parameter + 2,
                   "::text[]) k (tenant, key, checksum) WHERE ", has_key(schema, table),
-                  " AND (k.checksum = '' OR k.checksum = ", its_checksum, ")");
+                  " AND (k.checksum = '' OR k.checksum = ", its_checksum, "::text)");
+}
+
+/// Takes the rows' places and the partitions that those are in.
+[[nodiscard]] inline std::string delete_by_place(const TableShape& table, std::size_t parameter) {
+    const std::string places = concat("$", parameter, "::tid[]");
+    const std::string parts = concat("$", parameter + 1, "::oid[]");
+    return concat("DELETE FROM ", table.name, " t WHERE t.ctid = ANY (", places, ") AND ",
+                  table.partitioned ? concat("(t.ctid, t.tableoid) IN (SELECT * FROM unnest(",
+                                             places, ", ", parts, "))")
+                                    : concat("t.tableoid = (", parts, ")[1]"));
+}
+
+[[nodiscard]] inline std::string stored_columns(const TableShape& table) {
+    return joined(table.columns,
+                  [](const Column& column) { return column.generated ? "" : column.name; });
 }
 
 [[nodiscard]] inline std::string insert(const TableShape& table, std::size_t parameter,
                                         const std::string& condition) {
     // OFFSET 0 has each record parsed once, and not once for each column.
     return concat(
-        "INSERT INTO ", table.name, " AS t (",
-        joined(table.columns,
-               [](const Column& column) { return column.generated ? "" : column.name; }),
+        "INSERT INTO ", table.name, " AS t (", stored_columns(table),
         ") OVERRIDING SYSTEM VALUE SELECT ",
         joined(table.columns,
                [](const Column& column) { return column.generated ? "" : "(v.r)." + column.name; }),
@@ -252,13 +220,13 @@ enum class Hash { sha256, md5 };
     const std::string has_value = joined(
         key.columns,
         [&place](const ForeignKey::Pair& pair) {
-            return concat("(k::text[])[", ++place, "]::", pair.type, " ", pair.equals, " t.",
+            return concat("(k.link::text[])[", ++place, "]::", pair.type, " ", pair.equals, " t.",
                           pair.child);
         },
         " AND ");
-    return concat("SELECT k FROM unnest($1::text[]) k, ", key.child, " t WHERE ", has_value,
-                  " AND NOT EXISTS (SELECT FROM ", key.parent, " p WHERE ", refers(key, "t", "p"),
-                  ") LIMIT 1");
+    return concat("SELECT k.link FROM unnest($1::text[]) k (link), ", key.child, " t WHERE ",
+                  has_value, " AND NOT EXISTS (SELECT FROM ", key.parent, " p WHERE ",
+                  refers(key, "t", "p"), ") LIMIT 1");
 }
 
 }  // namespace shardring::detail::sql

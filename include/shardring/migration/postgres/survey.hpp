@@ -5,7 +5,7 @@
 #include <string>
 
 #include "shardring/migration/postgres/table_query.hpp"
-#include "shardring/migration/storage_extras.hpp"
+#include "shardring/migration/storage.hpp"
 
 // Reads of a whole database, before and after a move.
 namespace shardring::detail {

@@ -16,16 +16,12 @@
 namespace shardring::detail {
 
 /// From the columns tenant, key, value and perhaps checksum.
-inline void append_rows(const PostgresResult& result, std::size_t table, Wanted wanted,
-                        std::vector<Row>& rows) {
+inline void append_rows(const PostgresResult& result, std::size_t table, std::vector<Row>& rows) {
     for (std::size_t i = 0; i < result.size(); ++i) {
         Row& row =
             rows.emplace_back(Row{sql::join_key(table, result.text(i, 0), result.text(i, 1))});
         if (result.is_null(i, 2)) continue;
-        row.value =
-            wanted == Wanted::sizes || wanted == Wanted::stored_sizes ? "" : result.text(i, 2);
-        if (wanted == Wanted::sizes) row.size = row.key.size() + result.number(i, 2);
-        if (wanted == Wanted::stored_sizes) row.size = result.number(i, 2);
+        row.value = result.text(i, 2);
         if (PQnfields(result.handle()) > 3) row.checksum = result.text(i, 3);
     }
 }
@@ -38,6 +34,53 @@ public:
                    std::vector<std::string> checksums)
         : connection_(connection), schema_(schema), checksums_(std::move(checksums)) {
         if (schema.silenced) connection.query("SET LOCAL session_replication_role = replica");
+    }
+
+    /// For new rows, with parents before their children. Anything else is an error of the server.
+    void copy(std::span<const Row> rows) {
+        while (!rows.empty()) {
+            const std::size_t table = sql::split_key(rows.front().key).table;
+            const auto end = std::ranges::find_if(
+                rows, [table](const Row& row) { return sql::split_key(row.key).table != table; });
+            copy_into(table, {rows.begin(), end});
+            rows = {end, rows.end()};
+        }
+        check_references();
+    }
+
+    /// Deletes whatever lies where a scan found the rows. False unless the digest of that is the
+    /// rows' own; the transaction must then be rolled back.
+    [[nodiscard]] bool erase_in_place(std::span<const Row> rows) {
+        std::map<std::size_t, std::pair<sql::TextArray, sql::TextArray>> places;
+        std::int64_t digest = 0;
+        for (const Row& row : rows) {
+            const auto checksum = parse_integer<std::int64_t>(row.checksum);
+            const std::size_t split = row.hint.find(')') + 1;
+            if (!checksum || split == 0) return false;
+            digest ^= *checksum;
+            const std::size_t table = sql::split_key(row.key).table;
+            auto& [tids, parts] = places[table];
+            tids.add(std::string_view(row.hint).substr(0, split));
+            if (parts.size() == 0 || schema_.tables.at(table).partitioned)
+                parts.add(row.hint.substr(split));
+        }
+        Statement statement;
+        std::string sums = "0";
+        for (const auto& [table, found] : places) {
+            const std::string name = concat("gone_", table);
+            add_step(
+                statement, name,
+                sql::delete_by_place(schema_.tables.at(table), statement.parameters.size() + 1),
+                table, true, checksums_[table]);
+            statement.parameters.insert(statement.parameters.end(),
+                                        {found.first.text(), found.second.text()});
+            sums += concat(" # (SELECT coalesce(bit_xor(shardring_result), 0) FROM ", name, ")");
+        }
+        connection_.query(
+            "SET LOCAL enable_seqscan = off");  // it would read the table for each chunk
+        if (run(statement, sums).text() != concat(digest)) return false;
+        check_references();
+        return true;
     }
 
     /// False, or a unique violation, where only `replace` can do it: a unique value has changed
@@ -85,41 +128,59 @@ private:
         return changes;
     }
 
-    /// One statement, since foreign keys are checked at its end.
+    /// Several changes in one statement, since foreign keys are checked at its end.
+    struct Statement {
+        std::string steps;
+        std::vector<std::string> parameters;
+        /// The foreign keys that we must check ourselves, and the values to check each for.
+        std::vector<std::size_t> keys;
+        std::string linking_values;
+    };
+
+    void add_step(Statement& to, const std::string& name, const std::string& step,
+                  std::size_t table, bool deletes, const std::string& result = "1") const {
+        to.steps += concat(to.steps.empty() ? "WITH " : ", ", name, " AS (", step, " RETURNING ",
+                           result, " AS shardring_result", schema_.silenced ? ", t.*)" : ")");
+        for (std::size_t i = 0; schema_.silenced && i < schema_.foreign_keys.size(); ++i) {
+            const ForeignKey& key = schema_.foreign_keys[i];
+            if ((deletes ? key.parent_table : key.child_table) != table) continue;
+            to.keys.push_back(i);
+            to.linking_values += concat(", ", sql::linking_values(key, name, deletes));
+        }
+    }
+
+    PostgresResult run(const Statement& statement, const std::string& answer) {
+        PostgresResult result =
+            connection_.query(concat(statement.steps, " SELECT ", answer, statement.linking_values),
+                              statement.parameters);
+        for (std::size_t i = 0; i < statement.keys.size(); ++i) {
+            if (const int column = static_cast<int>(i) + 1; !result.is_null(0, column))
+                unchecked_.emplace_back(statement.keys[i], result.text(0, column));
+        }
+        return result;
+    }
+
     bool apply(std::span<const Row> rows, bool may_update) {
         if (rows.empty()) return true;
         const std::vector<Changes> changes = by_table(rows, false);
-        std::string steps;
+        Statement statement;
+        std::vector<std::string>& parameters = statement.parameters;
         std::string stored = "0";
-        std::string touched;
-        std::vector<std::size_t> checked;
         std::size_t to_store = 0;
-        std::vector<std::string> parameters;
-        const auto add_step = [&](const std::string& name, const std::string& step,
-                                  std::size_t table, bool deletes) {
-            steps += concat(steps.empty() ? "WITH " : ", ", name, " AS (", step, " RETURNING ",
-                            schema_.silenced ? "t.*" : "1", ")");
-            for (std::size_t i = 0; schema_.silenced && i < schema_.foreign_keys.size(); ++i) {
-                const ForeignKey& key = schema_.foreign_keys[i];
-                if ((deletes ? key.parent_table : key.child_table) != table) continue;
-                checked.push_back(i);
-                touched += concat(", ", sql::linking_values(key, name, deletes));
-            }
-        };
         for (std::size_t i = 0; i < changes.size(); ++i) {
             std::string condition = "true";
             if (changes[i].keys.size() > 0) {
-                add_step(concat("gone_", i),
+                add_step(statement, concat("gone_", i),
                          sql::delete_by_key(schema_, i, parameters.size() + 1, checksums_[i]), i,
                          true);
                 parameters.insert(parameters.end(),
                                   {changes[i].tenants.text(), changes[i].keys.text(),
                                    changes[i].checksums.text()});
-                condition = concat("(SELECT count(*) FROM gone_", i,
-                                   ") >= 0");  // deletes first, to free unique values
+                // It deletes first, to free unique values.
+                condition = concat("(SELECT count(*) FROM gone_", i, ") >= 0");
             }
             if (changes[i].records.size() == 0) continue;
-            add_step(concat("stored_", i),
+            add_step(statement, concat("stored_", i),
                      sql::insert(schema_.tables[i], parameters.size() + 1, condition) +
                          (may_update ? sql::or_update(schema_, i) : ""),
                      i, false);
@@ -127,14 +188,44 @@ private:
             stored += concat(" + (SELECT count(*) FROM stored_", i, ")");
             to_store += changes[i].records.size();
         }
-        const PostgresResult result =
-            connection_.query(concat(steps, " SELECT ", stored, touched), parameters);
-        for (std::size_t i = 0; i < checked.size(); ++i) {
-            const int column = static_cast<int>(i) + 1;
-            if (!result.is_null(0, column))
-                unchecked_.emplace_back(checked[i], result.text(0, column));
+        return run(statement, stored).number() == to_store;
+    }
+
+    void copy_into(std::size_t place, std::span<const Row> rows) {
+        const TableShape& table = schema_.tables.at(place);
+        std::string lines;
+        std::vector<std::string_view> fields;
+        std::map<std::size_t, std::set<std::string>> links;
+        for (std::size_t i = 0; schema_.silenced && i < schema_.foreign_keys.size(); ++i) {
+            if (schema_.foreign_keys[i].child_table == place) links[i];
         }
-        return result.number() == to_store;
+        for (const Row& row : rows) {
+            sql::split_value(table, *row.value, fields);
+            for (std::size_t i = 0; i < fields.size(); ++i) {
+                if (table.columns[i].generated) continue;
+                sql::append_for_copy(lines, fields[i]);
+                lines += '\t';
+            }
+            lines.back() = '\n';
+            for (auto& [key, values] : links) {
+                sql::TextArray value;
+                for (const ForeignKey::Pair& pair : schema_.foreign_keys[key].columns) {
+                    const auto column = std::ranges::find(table.columns, pair.child, &Column::name);
+                    const std::string_view field =
+                        fields[static_cast<std::size_t>(column - table.columns.begin())];
+                    if (!field.empty()) value.add(sql::unquoted(field));
+                }
+                if (value.size() == schema_.foreign_keys[key].columns.size())
+                    values.insert(value.text());
+            }
+        }
+        connection_.copy_in(
+            concat("COPY ", table.name, " (", sql::stored_columns(table), ") FROM STDIN"), lines);
+        for (const auto& [key, values] : links) {
+            sql::TextArray all;
+            for (const std::string& value : values) all.add(value);
+            unchecked_.emplace_back(key, all.text());
+        }
     }
 
     /// The replica role turns the server's own checks off.
@@ -167,7 +258,7 @@ private:
                 const Changes& of_parent = parents[key.parent_table];
                 append_rows(connection_.query(sql::referring_rows(schema_, key),
                                               {of_parent.tenants.text(), of_parent.keys.text()}),
-                            key.child_table, Wanted::values, found);
+                            key.child_table, found);
             }
             for (Row& row : found) {
                 if (known.insert(row.key).second) rows.push_back(std::move(row));

@@ -27,6 +27,13 @@ inline std::vector<RedisReply> read_keys(RedisConnection& connection, const Redi
     return replies;
 }
 
+[[nodiscard]] inline std::vector<Row*> pointers_to(std::vector<Row>& rows) {
+    std::vector<Row*> all;
+    all.reserve(rows.size());
+    for (Row& row : rows) all.push_back(&row);
+    return all;
+}
+
 inline std::vector<RedisReply> read_each(RedisConnection& connection, std::string_view command,
                                          const std::vector<Row*>& rows) {
     RedisPipeline reads;

@@ -20,11 +20,10 @@ inline constexpr std::string_view redis_probe = "shardring:probe";
 /// Why `to` cannot restore a dump of `from`; nothing if it can. With a time in the past, RESTORE
 /// checks a dump and stores nothing.
 [[nodiscard]] inline std::optional<std::string> cannot_restore(RedisShard& from, RedisShard& to) {
-    static const std::string script =
-        concat(redis_scripts::even_when_full, redis_scripts::try_dump);
+    static const std::string script = concat(lua::even_when_full, lua::try_dump);
     const RedisReply dump = from.connection.command({"DUMP", "shardring:guard"});
     if (!dump.text) return {};
-    const RedisReply reply = to.run(script, {redis_probe, *dump.text}).second;
+    const RedisReply reply = to.run(script, {redis_probe, *dump.text});
     if (!reply.is_error || reply.text->find("payload") == std::string::npos) return {};
     return concat("node ", quote(to.id()), " cannot restore what node ", quote(from.id()),
                   " dumps, as it runs an older or another kind of server");
@@ -39,7 +38,7 @@ inline void rehearse(RedisShard& from, RedisShard& to, const std::string& key,
              quote(from.id()), " by listing their tags, or build them again afterwards");
     const auto checksum = [](RedisShard& shard, std::string_view name) {
         std::vector<Row> rows{{std::string(name)}};
-        RedisRowReader(shard.connection).read(rows, Wanted::checksums);
+        RedisRowReader(shard.connection).read_checksums(rows);
         return rows[0].value;
     };
     const auto original = checksum(from, key);
@@ -61,51 +60,57 @@ inline void rehearse(RedisShard& from, RedisShard& to, const std::string& key,
             " by listing their tags, or delete them and build them again afterwards");
 }
 
-inline void refuse_long_arguments(RedisShard& from, RedisShard& to,
-                                  FunctionRef<bool(std::string_view)> selects) {
+inline void refuse_long_arguments(RedisShard& from, RedisShard& to, RedisKeyTest selects) {
     const auto most = RedisServer(to.connection).longest_argument();
-    for (RedisScan scan; most && !scan.ended();) {
-        for (const Row& row : scan.next(from.connection, Wanted::sizes, 1000, 0, selects)) {
-            if (row.size > *most)
-                fail(ErrorCode::limit_exceeded, "node ", quote(to.id()), " would not take the key ",
-                     quote(row.key), ", of about ", row.size,
-                     " bytes; raise its proto-max-bulk-len");
-        }
-    }
+    if (!most) return;
+    for_each_page(from.connection.address(), selects, [&](std::vector<Row>& rows) {
+        RedisRowReader(from.connection).measure(rows, 0);
+        const Row& row = *std::ranges::max_element(rows, {}, &Row::size);
+        if (row.size > *most)
+            fail(ErrorCode::limit_exceeded, "node ", quote(to.id()), " would not take the key ",
+                 quote(row.key), ", of about ", row.size, " bytes; raise its proto-max-bulk-len");
+    });
 }
 
 /// Tries the selected keys on both servers, unless the user may have any key.
-inline void refuse_forbidden_keys(RedisShard& from, RedisShard& to,
-                                  FunctionRef<bool(std::string_view)> selects) {
+inline void refuse_forbidden_keys(RedisShard& from, RedisShard& to, RedisKeyTest selects) {
     for (RedisShard* shard : {&from, &to}) {
-        RedisServer server(shard->connection);
+        const RedisServer server(shard->connection);
         if (server.may_move({{"\x01 any key \x02"}})) continue;
-        for (RedisScan scan; !scan.ended();) {
-            const auto rows = scan.next(from.connection, Wanted::keys, 1000, 0, selects);
-            if (!rows.empty() && !server.may_move(rows))
+        for_each_page(from.connection.address(), selects, [&](std::vector<Row>& rows) {
+            if (!server.may_move(rows))
                 fail(ErrorCode::unsupported, "node ", quote(shard->id()),
                      " does not let the migrator read and write all keys that move; allow it ~*");
-        }
+        });
     }
 }
 
 /// Rehearses one key of each module's type among the selected ones.
-inline void rehearse_module_types(RedisShard& from, RedisShard& to,
-                                  FunctionRef<bool(std::string_view)> selects) {
+inline void rehearse_module_types(RedisShard& from, RedisShard& to, RedisKeyTest selects) {
     if (from.connection.command({"INFO", "modules"}).text->find("module:") == std::string::npos)
         return;
     std::set<std::string> known{"none", "string", "hash", "list", "set", "zset", "stream"};
-    for (RedisScan scan; !scan.ended();) {
-        std::vector<Row> rows = scan.next(from.connection, Wanted::keys, 1000, 0, selects);
-        std::vector<Row*> all;
-        all.reserve(rows.size());
-        for (Row& row : rows) all.push_back(&row);
-        const std::vector<RedisReply> types = read_each(from.connection, "TYPE", all);
+    for_each_page(from.connection.address(), selects, [&](std::vector<Row>& rows) {
+        const std::vector<RedisReply> types = read_each(from.connection, "TYPE", pointers_to(rows));
         for (std::size_t i = 0; i < rows.size(); ++i) {
             if (known.insert(*types[i].text).second)
                 rehearse(from, to, rows[i].key, *types[i].text);
         }
-    }
+    });
+}
+
+/// All of the above, for one source of an arrival.
+inline void check_route(RedisShard& from, RedisShard& to, RedisKeyTest selects,
+                        Findings& findings) {
+    findings.check(from.id(), [&] { RedisServer(from.connection).check_room(0); });
+    findings.check(to.id(), [&] {
+        if (const auto why = cannot_restore(to, from)) findings.add(ErrorCode::one_way, *why);
+        if (const auto why = cannot_restore(from, to))
+            fail(ErrorCode::unsupported, *why, "; give it the same version");
+        refuse_forbidden_keys(from, to, selects);
+        refuse_long_arguments(from, to, selects);
+        rehearse_module_types(from, to, selects);
+    });
 }
 
 }  // namespace shardring::detail

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,85 +12,102 @@
 #include <vector>
 
 #include "shardring/migration/redis/contents.hpp"
+#include "shardring/migration/redis/server.hpp"
 
-// Redis keys as rows. A value is "s" and a string, or "d" and the DUMP of any other type. It has
-// "f" for "d" where the row expires only because all of its fields do.
 namespace shardring::detail {
 
+/// Fills in the rows of some keys; one that is gone gets no value. That is not one step, but a key
+/// that changes meanwhile is noted.
 class RedisRowReader {
 public:
     explicit RedisRowReader(RedisConnection& connection) : connection_(connection) {}
 
-    /// Fills in the rows of these keys. It is not one step, but a key that changes meanwhile is
-    /// noted.
-    void read(std::vector<Row>& rows, Wanted wanted) {
+    /// Each value is the key's checksum. A string of under `kept_bytes` becomes the hint.
+    void read_checksums(std::vector<Row>& rows, std::size_t kept_bytes = 0) {
         if (rows.empty()) return;
         std::vector<std::string_view> get{"MGET"};
         for (const Row& row : rows) get.emplace_back(row.key);
         RedisPipeline pipeline;
-        pipeline.add({"INFO", "keyspace"});
         pipeline.add(get);
-        std::vector<RedisReply> replies = read_keys(connection_, pipeline);
+        std::vector<RedisReply> texts = std::move(read_keys(connection_, pipeline)[0].items);
         std::vector<Row*> others;
         for (std::size_t i = 0; i < rows.size(); ++i) {
-            if (auto text = std::move(replies[1].items[i].text)) {
-                rows[i].value = wanted == Wanted::checksums ? checksum_of(*text) : "s" + *text;
-            } else {
-                others.push_back(&rows[i]);
-            }
+            std::optional<std::string>& text = texts[i].text;
+            if (!text) others.push_back(&rows[i]);
+            if (text) rows[i].value.emplace("s").append(view_of(little_endian(Xxh3{}(*text))));
+            if (text && text->size() < kept_bytes) rows[i].hint = std::move(*text);
         }
-        const std::string& keyspace = *replies[0].text;
-        const bool fields_expire =
-            any(keyspace, "subexpiry") || any(keyspace, "keys_with_volatile_items");
-        wanted == Wanted::checksums ? RedisContents(connection_, fields_expire).read(others)
-                                    : read_dumps(others);
-        if (any(keyspace, "expires")) read_expiry(rows);
+        const RedisInfo keyspace(connection_, "keyspace");
+        RedisContents(connection_,
+                      keyspace.any("subexpiry") || keyspace.any("keys_with_volatile_items"))
+            .read(others);
+        if (keyspace.any("expires")) read_expiry(rows);
     }
 
-    /// The same for values, each with its checksum. That is read first, so a write in between
-    /// cannot pass for what was copied.
+    /// Each hint is the key's age, as the scripts take it; 0 where the server does not tell.
+    /// Reading anything else may reset it.
+    void read_ages(std::vector<Row>& rows) {
+        if (rows.empty()) return;
+        const bool counts = RedisInfo(connection_, "memory")["maxmemory_policy"].ends_with("lfu");
+        RedisPipeline pipeline;
+        for (const Row& row : rows) pipeline.add({"OBJECT", counts ? "FREQ" : "IDLETIME", row.key});
+        const std::vector<RedisReply> ages = connection_.send(pipeline);
+        for (std::size_t i = 0; i < rows.size(); ++i)
+            rows[i].hint = concat(counts && !ages[i].is_error ? "f" : "", ages[i].integer);
+    }
+
+    /// Each value is the key's DUMP.
+    void read_dumps(std::vector<Row>& rows) {
+        if (rows.empty()) return;
+        std::vector<RedisReply> dumps = read_each(connection_, "DUMP", pointers_to(rows));
+        for (std::size_t i = 0; i < rows.size(); ++i) rows[i].value = std::move(dumps[i].text);
+        if (RedisInfo(connection_, "keyspace").any("expires")) read_expiry(rows);
+    }
+
+    /// All three. The checksum is read before the dump, so a write in between cannot pass for what
+    /// was copied.
     void read_noted(std::vector<Row>& rows) {
+        read_ages(rows);
         std::vector<Row> sums = rows;
-        read(sums, Wanted::checksums);
-        read(rows, Wanted::values);
+        read_checksums(sums);
+        read_dumps(rows);
         for (std::size_t i = 0; i < rows.size(); ++i) {
             Row& row = rows[i];
             // A hash whose fields have all expired can still be dumped. A key that is back is
             // noted.
             if (!sums[i].value) row = {row.key};
             row.checksum = sums[i].value.value_or("gone");
-            if (row.value && row.value->starts_with('d') && row.expires_at == 0 &&
-                sums[i].expires_at != 0) {
-                row.value->front() = 'f';
-                row.expires_at = sums[i].expires_at;
-            }
+            // A hash may go with its last field, before the time that it must be restored with.
+            if (row.value && sums[i].expires_at != row.expires_at)
+                row.hint += concat(" ", std::exchange(row.expires_at, sums[i].expires_at));
         }
     }
 
-    /// Reads the values of those rows that still have their checksums, and drops the others. Here
-    /// the value is read first, so that it is no newer than the checksum.
+    /// Gives each row that lacks a hint its string or its dump as one, and drops it unless it still
+    /// has its checksum. The dump is read first, so that it is no newer than the checksum.
     void read_unchanged(std::vector<Row>& rows) {
-        read(rows, Wanted::values);
-        std::vector<Row> collections;
-        for (const Row& row : rows) {
-            if (row.value && row.value->starts_with('d')) collections.push_back({row.key});
+        const auto is_read = [](const Row& row) { return !row.hint.empty(); };
+        const std::span<Row> unread(std::partition(rows.begin(), rows.end(), is_read), rows.end());
+        std::vector<Row> now;
+        std::vector<Row*> collections;
+        for (Row& row : unread) {
+            now.push_back({row.key});
+            if (!is_string(row)) collections.push_back(&row);
         }
-        read(collections, Wanted::checksums);
-        auto collection = collections.begin();
-        for (Row& row : rows) {
-            if (!row.value) continue;
-            const bool same =
-                row.value->starts_with('d')
-                    ? (collection++)->value == row.checksum
-                    : checksum_of(std::string_view(*row.value).substr(1)) == row.checksum;
-            if (!same) row.value.reset();
+        std::vector<RedisReply> dumps = read_each(connection_, "DUMP", collections);
+        for (std::size_t i = 0; i < dumps.size(); ++i)
+            collections[i]->hint = std::move(dumps[i].text).value_or("");
+        read_checksums(now, std::numeric_limits<std::size_t>::max());
+        auto found = now.begin();
+        for (Row& row : unread) {
+            if (is_string(row)) row.hint = std::move(found->hint);
+            if ((found++)->value != row.checksum) row.checksum.clear();
         }
-        std::erase_if(rows, [](const Row& row) { return !row.value; });
+        std::erase_if(rows, [](const Row& row) { return row.checksum.empty(); });
     }
 
     /// Sets each row's size, and returns how many of the first fit in `most` bytes; at least one.
     std::size_t measure(std::vector<Row>& rows, std::uint64_t most) {
-        if (rows.empty()) return 0;
         RedisPipeline pipeline;
         for (const Row& row : rows) pipeline.add({"MEMORY", "USAGE", row.key, "SAMPLES", "1000"});
         const std::vector<RedisReply> sizes = read_keys(connection_, pipeline);
@@ -103,96 +121,22 @@ public:
     }
 
 private:
-    static std::string checksum_of(std::string_view text) {
-        return concat("s", view_of(little_endian(Xxh3{}(text))));
-    }
-
-    /// Whether a count such as "expires" is above 0 for any database.
-    static bool any(std::string_view keyspace, std::string_view count) {
-        const std::string field = concat(",", count, "=");
-        for (auto at = keyspace.find(field); at != std::string_view::npos;
-             at = keyspace.find(field, at + 1)) {
-            if (keyspace[at + field.size()] != '0') return true;
-        }
-        return false;
-    }
-
-    void read_dumps(const std::vector<Row*>& rows) {
-        const std::vector<RedisReply> dumps = read_each(connection_, "DUMP", rows);
-        for (std::size_t i = 0; i < rows.size(); ++i) {
-            if (dumps[i].text) rows[i]->value = "d" + *dumps[i].text;
-        }
-    }
+    /// A collection's checksum has its type and up to 20 digits, so it is hardly ever this short.
+    /// If it is, the key only stays.
+    static bool is_string(const Row& row) { return row.checksum.size() == 9; }
 
     void read_expiry(std::vector<Row>& rows) {
-        std::vector<Row*> present;
-        for (Row& row : rows) {
-            if (row.value) present.push_back(&row);
-        }
-        const std::vector<RedisReply> times = read_each(connection_, "PEXPIRETIME", present);
-        for (std::size_t i = 0; i < present.size(); ++i) {
-            if (times[i].integer == -2) present[i]->value.reset();
-            std::int64_t& expiry = present[i]->expires_at;
+        const std::vector<RedisReply> times =
+            read_each(connection_, "PEXPIRETIME", pointers_to(rows));
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            if (times[i].integer == -2) rows[i].value.reset();
+            std::int64_t& expiry = rows[i].expires_at;
             if (times[i].integer > 0 && (expiry == 0 || times[i].integer < expiry))
                 expiry = times[i].integer;
         }
     }
 
     RedisConnection& connection_;
-};
-
-/// The commands that store some rows, as the script `run_commands` takes them.
-class RedisRowWriter {
-public:
-    explicit RedisRowWriter(std::span<const Row> rows) {
-        for (const Row& row : rows) {
-            if (!row.value) {
-                gather(unlink_, {row.key});
-                continue;
-            }
-            stores_ = true;
-            const std::string_view payload = std::string_view(*row.value).substr(1);
-            if (!row.value->starts_with('s')) {
-                add({"RESTORE", row.key, keep(row.value->starts_with('f') ? 0 : row.expires_at),
-                     payload, "REPLACE", "ABSTTL"});
-            } else if (row.expires_at != 0) {
-                add({"SET", row.key, payload, "PXAT", keep(row.expires_at)});
-            } else {
-                gather(set_, {row.key, payload});
-            }
-        }
-        flush(unlink_);
-        flush(set_);
-    }
-
-    [[nodiscard]] bool stores() const { return stores_; }
-    [[nodiscard]] std::vector<std::string_view>& arguments() { return arguments_; }
-
-private:
-    using Words = std::vector<std::string_view>;
-
-    std::string_view keep(std::int64_t number) { return numbers_.emplace_back(concat(number)); }
-
-    void add(const Words& command) {
-        arguments_.push_back(keep(static_cast<std::int64_t>(command.size())));
-        arguments_.insert(arguments_.end(), command.begin(), command.end());
-    }
-
-    void gather(Words& command, std::initializer_list<std::string_view> words) {
-        command.insert(command.end(), words);
-        if (command.size() > 4000) flush(command);  // Lua unpacks fewer than 8,000
-    }
-
-    void flush(Words& command) {
-        if (command.size() > 1) add(command);
-        command.resize(1);
-    }
-
-    Words arguments_;
-    Words unlink_{"UNLINK"};
-    Words set_{"MSET"};
-    std::deque<std::string> numbers_;
-    bool stores_ = false;
 };
 
 }  // namespace shardring::detail

@@ -3,73 +3,114 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
+#include <deque>
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "shardring/migration/redis/key_list.hpp"
 #include "shardring/migration/redis/rows.hpp"
-#include "shardring/migration/redis/scripts.hpp"
-#include "shardring/migration/redis/server.hpp"
 #include "shardring/util/function_ref.hpp"
 
 namespace shardring::detail {
 
-/// One pass over the keys of a database, in pages of a bounded size.
+using RedisKeyTest = FunctionRef<bool(std::string_view)>;
+
+/// One pass over the keys of a database. It asks for each page ahead, on a connection of its own,
+/// so that the server works while we do.
 class RedisScan {
 public:
-    RedisScan() = default;
-    explicit RedisScan(std::set<std::string> skipped) : skipped_(std::move(skipped)) {}
+    /// It leaves out the `skipped` keys, and those with the prefix `spared` unless that is empty.
+    explicit RedisScan(const RedisAddress& address, std::set<std::string> skipped = {},
+                       std::string_view spared = lua::reserved_prefix)
+        : connection_(address), skipped_(std::move(skipped)), spared_(spared) {
+        ask_ahead();
+    }
+
+    /// Goes through keys that are known already.
+    RedisScan(const RedisAddress& address, RedisKeyList known)
+        : connection_(address), known_(std::move(known)) {}
 
     [[nodiscard]] bool ended() const { return scanned_all_ && found_.empty(); }
 
-    [[nodiscard]] std::vector<Row> next(RedisConnection& connection, Wanted wanted,
-                                        std::size_t limit, std::uint64_t most_bytes,
-                                        FunctionRef<bool(std::string_view)> selects) {
+    /// Up to `limit` rows that have only their keys.
+    [[nodiscard]] std::vector<Row> next(std::size_t limit, RedisKeyTest selects) {
         for (int calls = 0; calls < 16 && found_.size() < limit && !scanned_all_; ++calls) {
-            if (cursor_ == "0") run_ = run_of(connection);
-            RedisReply reply = connection.command({"SCAN", cursor_, "COUNT", concat(limit)});
-            cursor_ = *reply.items[0].text;
-            // After a restart or a failover, the cursor has skipped keys, so we go round again.
-            scanned_all_ = cursor_ == "0" && run_of(connection) == run_;
-            for (RedisReply& key : reply.items[1].items) {
-                if (!key.text->starts_with(redis_scripts::reserved_prefix) &&
-                    !skipped_.contains(*key.text) && selects(*key.text))
-                    found_.push_back({std::move(*key.text)});
-            }
+            const auto see = [&](std::string& key) {
+                if ((spared_.empty() || !key.starts_with(spared_)) && !skipped_.contains(key) &&
+                    selects(key))
+                    found_.push_back(std::move(key));
+            };
+            known_ ? recall_some(see) : scan_some(see);
         }
-        std::vector<Row> rows = std::exchange(found_, {});
-        RedisRowReader reader(connection);
-        const std::size_t fitting =
-            wanted == Wanted::keys ? rows.size() : reader.measure(rows, most_bytes);
-        if (wanted != Wanted::values && wanted != Wanted::checksums) {
-            for (Row& row : rows) {
-                row.value.emplace();
-                // MEMORY USAGE leaves out a key's places in the tables of keys and of expiry times.
-                row.size += wanted == Wanted::keys ? 0 : 80;
-            }
-            return rows;
+        std::vector<Row> rows(std::min(limit, found_.size()));
+        for (Row& row : rows) {
+            row.key = std::move(found_.front());
+            found_.pop_front();
         }
-        std::ranges::move(std::span(rows).subspan(fitting), std::back_inserter(found_));
-        rows.resize(fitting);
-        reader.read(rows, wanted);
-        std::erase_if(rows, [](const Row& row) { return !row.value; });
         return rows;
     }
 
-private:
-    static std::string run_of(RedisConnection& connection) {
-        return std::string(RedisInfo(connection, "server")["run_id"]);
+    /// Gives these again later.
+    void put_back(std::span<Row> rows) {
+        for (Row& row : rows) found_.push_back(std::move(row.key));
     }
 
+private:
+    void ask_ahead() {
+        if (cursor_ == "0") run_ = run_id();
+        RedisPipeline pipeline;
+        pipeline.add({"SCAN", cursor_, "COUNT", "2000"});
+        connection_.post(pipeline);
+    }
+
+    void recall_some(FunctionRef<void(std::string&)> see) {
+        for (int i = 0; i < 1000 && !known_->ended(); ++i) {
+            std::string key = known_->next();
+            see(key);
+        }
+        scanned_all_ = known_->ended();
+    }
+
+    void scan_some(FunctionRef<void(std::string&)> see) {
+        RedisReply reply;
+        const auto collect = [&] { reply = std::move(connection_.collect(1).front()); };
+        // The server may have restarted while nobody was waiting for it.
+        if (attempt(ErrorCode::store_unavailable, collect)) {
+            ask_ahead();
+            collect();
+        }
+        if (reply.is_error) connection_.refuse(*reply.text);
+        cursor_ = *reply.items[0].text;
+        // After a restart or a failover, the cursor has skipped keys, so we go round again.
+        scanned_all_ = cursor_ == "0" && run_id() == run_;
+        if (!scanned_all_) ask_ahead();
+        for (RedisReply& key : reply.items[1].items) see(*key.text);
+    }
+
+    std::string run_id() { return std::string(RedisInfo(connection_, "server")["run_id"]); }
+
+    RedisConnection connection_;
     std::set<std::string> skipped_;
+    std::string_view spared_;
+    std::optional<RedisKeyList> known_;
     std::string run_;
     std::string cursor_ = "0";
     bool scanned_all_ = false;
-    /// Selected keys that are yet to be read.
-    std::vector<Row> found_;
+    /// Selected keys that are yet to be given.
+    std::deque<std::string> found_;
 };
+
+/// Calls `use` on each page of the selected keys.
+inline void for_each_page(const RedisAddress& address, RedisKeyTest selects,
+                          FunctionRef<void(std::vector<Row>&)> use) {
+    for (RedisScan scan(address); !scan.ended();) {
+        if (std::vector<Row> rows = scan.next(1000, selects); !rows.empty()) use(rows);
+    }
+}
 
 }  // namespace shardring::detail

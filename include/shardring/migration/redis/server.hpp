@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "shardring/migration/redis/scripts.hpp"
-#include "shardring/migration/storage_extras.hpp"
+#include "shardring/migration/storage.hpp"
 #include "shardring/store/redis_connection.hpp"
 #include "shardring/util/parse.hpp"
 
@@ -33,6 +33,13 @@ public:
     [[nodiscard]] std::uint64_t number(std::string_view name, std::string_view part) const {
         return parse_integer<std::uint64_t>(between((*this)[name], concat(part, "="), ","))
             .value_or(0);
+    }
+
+    /// In the section "keyspace": whether a count such as "expires" is above 0 for any database.
+    [[nodiscard]] bool any(std::string_view count) const {
+        return std::ranges::any_of(databases(), [&](std::uint32_t database) {
+            return number(concat("db", database), concat(",", count)) > 0;
+        });
     }
 
     /// In the section "keyspace": those that hold keys.
@@ -65,13 +72,14 @@ public:
     explicit RedisServer(RedisConnection& connection) : connection_(connection) {}
 
     /// A promotion keeps the process, but changes the id of its history.
-    [[nodiscard]] std::string incarnation() {
+    [[nodiscard]] ServerState state() {
         const RedisInfo replication(connection_, "replication");
         if (replication["role"] != "master")
             fail(ErrorCode::unsupported, connection_.name(),
                  " is a replica; give the address of its primary");
-        return concat(RedisInfo(connection_, "server")["run_id"], " ",
-                      replication["master_replid2"]);
+        return {
+            concat(RedisInfo(connection_, "server")["run_id"], " ", replication["master_replid2"]),
+            static_cast<std::uint32_t>(replication.number("connected_slaves"))};
     }
 
     void check_saving() {
@@ -104,11 +112,6 @@ public:
         }
     }
 
-    [[nodiscard]] std::uint32_t replicas() {
-        return static_cast<std::uint32_t>(
-            RedisInfo(connection_, "replication").number("connected_slaves"));
-    }
-
     void replicate(const Wait& wait) {
         RedisInfo now(connection_, "replication");
         const std::uint64_t offset = now.number("master_repl_offset");
@@ -127,35 +130,18 @@ public:
 
     /// Those that a migration runs, in scripts too.
     void check_commands() {
-        constexpr std::string_view k = "shardring:noted";
-        const std::vector<std::vector<std::string_view>> commands{{"DEL", k},
-                                                                  {"DUMP", k},
-                                                                  {"GET", k},
-                                                                  {"HEXISTS", k, "f"},
-                                                                  {"HGETALL", k},
-                                                                  {"HINCRBY", k, "f", "1"},
-                                                                  {"HSET", k, "f", "v"},
-                                                                  {"HSETNX", k, "f", "v"},
-                                                                  {"INFO"},
-                                                                  {"LRANGE", k, "0", "0"},
-                                                                  {"MEMORY", "USAGE", k},
-                                                                  {"MGET", k},
-                                                                  {"MSET", k, "v"},
-                                                                  {"PEXPIRETIME", k},
-                                                                  {"RESTORE", k, "0", "v"},
-                                                                  {"SADD", k, "v"},
-                                                                  {"SCAN", "0"},
-                                                                  {"SCARD", k},
-                                                                  {"SET", k, "v"},
-                                                                  {"SMEMBERS", k},
-                                                                  {"SPOP", k},
-                                                                  {"TIME"},
-                                                                  {"TYPE", k},
-                                                                  {"UNLINK", k},
-                                                                  {"XRANGE", k, "-", "+"},
-                                                                  {"ZRANGE", k, "0", "0"}};
         std::string forbidden;
-        for (const auto& command : commands) {
+        for (std::string_view words :
+             {"DEL @",      "DUMP @",        "HEXISTS @ f",   "HGETALL @",    "HINCRBY @ f 1",
+              "HSET @ f v", "HSETNX @ f v",  "INFO",          "LRANGE @ 0 0", "MEMORY USAGE @",
+              "MGET @",     "PEXPIRETIME @", "RESTORE @ 0 v", "SADD @ v",     "SCAN 0",
+              "SCARD @",    "SMEMBERS @",    "SPOP @",        "TIME",         "TYPE @",
+              "UNLINK @",   "XRANGE @ - +",  "ZRANGE @ 0 0"}) {
+            std::vector<std::string_view> command;
+            for (; !words.empty();
+                 words.remove_prefix(std::min(words.find(' '), words.size() - 1) + 1))
+                command.push_back(words[0] == '@' ? "shardring:noted"
+                                                  : words.substr(0, words.find(' ')));
             if (is_forbidden(trial(command))) forbidden += concat(" ", command[0]);
         }
         if (!forbidden.empty())
@@ -248,7 +234,7 @@ private:
         multi.add({"MULTI"});
         std::string digest;
         if (own.send(multi).front().is_error) {
-            digest = *own.command({"SCRIPT", "LOAD", redis_scripts::may_run}).text;
+            digest = *own.command({"SCRIPT", "LOAD", lua::may_run}).text;
             command.insert(command.begin(), {"EVALSHA", digest, "0"});
         }
         RedisPipeline pipeline;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shardring/core/node.hpp"
+#include "shardring/migration/gate.hpp"
 #include "shardring/migration/redis/scripts.hpp"
 #include "shardring/store/attempt.hpp"
 #include "shardring/store/redis_connection.hpp"
@@ -23,7 +24,7 @@ namespace detail {
 using RedisWords = std::vector<std::string_view>;
 
 inline void refuse_reserved_key(std::string_view key) {
-    if (key.starts_with(redis_scripts::reserved_prefix))
+    if (key.starts_with(lua::reserved_prefix))
         fail(ErrorCode::bad_argument, "the key ", quote(key),
              " starts with the prefix that the guard uses");
 }
@@ -36,14 +37,22 @@ public:
 
     [[nodiscard]] const std::string& id() const { return id_; }
 
-    /// The word and the result of one of the migrator's scripts.
-    std::pair<std::string, RedisReply> run(const std::string& script, const RedisWords& arguments) {
+    /// The result of one of the migrator's scripts.
+    RedisReply run(const std::string& script, const RedisWords& arguments) {
         RedisWords words{"0", id_};
         words.insert(words.end(), arguments.begin(), arguments.end());
         RedisReply answer = std::move(call(script, std::span(&words, 1), false).front());
-        std::string word = word_of(answer);
+        static_cast<void>(word_of(answer));
         answer.items.resize(2);
-        return {std::move(word), std::move(answer.items[1])};
+        return std::move(answer.items[1]);
+    }
+
+    /// The result of one that checks the epoch.
+    RedisReply run(const std::string& script, const ShardCall& by, RedisWords arguments) {
+        const std::string epoch = concat(by.epoch);
+        const std::string expected = concat(by.expected);
+        arguments.insert(arguments.begin(), {epoch, expected});
+        return run(script, arguments);
     }
 
     /// One answer for each call. The script is sent once, and again if the server has forgotten it.
@@ -98,6 +107,8 @@ private:
 
     void check(const std::string& word, const RedisReply& result) const {
         if (word == "fenced") fail(ErrorCode::fenced, "node ", quote(id_), " has a newer migrator");
+        if (word == "forgot")
+            fail(ErrorCode::shard_forgot, "node ", quote(id_), " has forgotten its gate");
         if (word == "unenrolled")
             fail(ErrorCode::shard_forgot, "node ", quote(id_), " (", connection.name(),
                  ") serves nothing: it was never enrolled, or was flushed; enrol it if it should "
