@@ -11,7 +11,8 @@
 
 namespace tool {
 
-/// The one file that names a cluster's store, shards and tables. docs/tool.md has its format.
+/// The one file that names a cluster's store, shards and tables. docs/databases/migration.md has
+/// its format.
 struct ClusterFile {
     struct Table {
         std::string name;

@@ -37,6 +37,7 @@ public:
         declare_what_if_commands();
         declare_store_commands();
         declare_cluster_commands();
+        declare_recovery_commands();
     }
 
     void run(int argc, char** argv) {
@@ -78,7 +79,8 @@ private:
     CLI::App& command(const std::string& name, const std::string& purpose,
                       const std::string& example, Action action) {
         CLI::App& added = *app_.add_subcommand(name, purpose);
-        added.footer(concat("Example: shardring ", name, " ", example))
+        added.group(group_)
+            ->footer(concat("Example: shardring ", name, " ", example))
             ->callback([this, name, action] {
                 chosen_name_ = name;
                 chosen_ = action;
@@ -198,6 +200,7 @@ private:
     }
 
     void declare_map_commands() {
+        group_ = "Maps";
         CLI::App& make = about(
             command("new", "Write a new map",
                     "map.json --kind ring cache-a cache-b cache-c --weight cache-c=2", map_command),
@@ -274,6 +277,7 @@ private:
     }
 
     void declare_what_if_commands() {
+        group_ = what_if;
         CLI::App& replay = command("replay", "What a change does to a cache's hit rate",
                                    "old.json new.json --keys requests.txt", map_command);
         auto* before =
@@ -299,19 +303,12 @@ private:
     }
 
     void declare_store_commands() {
+        group_ = "Shared maps";
         const char* store = "A directory, a URL or a cluster file";
         count(about(command("history", "A store's versions, with who, when and why",
                             "cluster.json --last 10", map_command),
                     "STORE", store),
               "--last", given_.count, "How many versions (default: 1000)", 1'000'000'000);
-        about(command("status", "How far a migration has come", "cluster.json",
-                      [](const std::string& name, const Arguments& given) {
-                          // A cluster file also tells where the shards are.
-                          std::filesystem::is_regular_file(given.subject)
-                              ? cluster_command(name, given)
-                              : map_command(name, given);
-                      }),
-              "STORE", store);
         count(about(command("prune", "Delete a store's old versions", "cluster.json --keep 1000",
                             map_command),
                     "STORE", store),
@@ -348,6 +345,7 @@ private:
     }
 
     void declare_cluster_commands() {
+        group_ = "Resharding a database";
         CLI::App& init =
             cluster("init", "Enrol the shards, and the first time publish a layout", " map.json");
         init.add_option("MAP", given_.other,
@@ -384,6 +382,31 @@ private:
                 .add_option("--numbering", given_.numbering,
                             "The answer, if you are asked which rule a stored migration follows")
                 ->check(CLI::IsMember({"runs", "pairs"}));
+        about(command("status", "How far a migration has come", "cluster.json",
+                      [](const std::string& name, const Arguments& given) {
+                          // A cluster file also tells where the shards are.
+                          std::filesystem::is_regular_file(given.subject)
+                              ? cluster_command(name, given)
+                              : map_command(name, given);
+                      }),
+              "STORE", store);
+        cluster("verify", "Check that every row is on its holders, and nowhere else", "");
+        CLI::App& assign = cluster(
+            "assign-new", "List a key that has no rows yet, even during a migration", " acme db2");
+        assign.add_option("KEY", given_.items, "The key")
+            ->required()
+            ->expected(1)
+            ->allow_extra_args(false);
+        with_node(assign);
+        command("redis-script", "Print the script by which any client reaches a Redis shard",
+                "> guard.lua", [](const std::string& /*name*/, const Arguments& given) {
+                    const std::string script(shardring::redis_guard_script);
+                    print_result(given.json, {{"script", script}}, script);
+                });
+    }
+
+    void declare_recovery_commands() {
+        group_ = "Mending a database";
         with_node(
             cluster("mark-lost", "Do without a node that is gone for good; stop it first", " db3"))
             .add_flag("--accept-loss", given_.force, "Even if it held the last copy of some rows");
@@ -394,13 +417,6 @@ private:
             .add_flag("--accept-loss", given_.force,
                       "Even those that their holders lack or have otherwise");
         with_node(cluster("rejoin", "Let a new, empty server stand in for a lost node", " db3"));
-        CLI::App& assign = cluster(
-            "assign-new", "List a key that has no rows yet, even during a migration", " acme db2");
-        assign.add_option("KEY", given_.items, "The key")
-            ->required()
-            ->expected(1)
-            ->allow_extra_args(false);
-        with_node(assign);
         CLI::App& restore =
             cluster("restore", "Publish a layout over a store that is damaged or was lost",
                     " cluster.json@41");
@@ -412,16 +428,13 @@ private:
                          "Even if it hides rows; wiped nodes are marked lost");
         cluster("keep-one-copy", "Go from several copies of each row to one", "")
             .add_flag("--accept-loss", given_.force, "Even where the other copies differ from it");
-        command("redis-script", "Print the script by which any client reaches a Redis shard",
-                "> guard.lua", [](const std::string& /*name*/, const Arguments& given) {
-                    const std::string script(shardring::redis_guard_script);
-                    print_result(given.json, {{"script", script}}, script);
-                });
-        cluster("verify", "Check that every row is on its holders, and nowhere else", "");
     }
 
     CLI::App app_{"Where keys go, what moves when nodes change, and moving them.", "shardring"};
     Arguments given_;
+    static constexpr const char* what_if = "What a change would cost";
+    /// The heading in --help for the commands that are declared next.
+    std::string group_ = what_if;
     std::string chosen_name_;
     Action chosen_ = compare;
 };

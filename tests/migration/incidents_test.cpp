@@ -1,4 +1,4 @@
-// The runbook of docs/migration.md, an incident at a time.
+// docs/databases/runbook.md, an incident at a time.
 #include <shardring/migration/router.hpp>
 #include <shardring/shardring.hpp>
 

@@ -19,6 +19,7 @@ struct MisspeltShards : MigrationStorage {
                            std::size_t /*limit*/) override;
     void write(const ShardCall& /*call*/, std::span<const Row> /*rows*/) override;
     void erase(const ShardCall& /*call*/, std::span<const Row> /*rows*/) override;
+    // NOLINTNEXTLINE(bugprone-virtual-near-miss)
     ServerState secur(const std::string& /*node*/, Durability /*durability*/,
                       const std::function<void()>& /*wait*/);
 };

@@ -156,7 +156,7 @@ TEST_CASE_METHOD(TwoServers, "pipelines keep their order through a migration", "
 
 TEST_CASE_METHOD(TwoServers, "the manual's ACL rules suffice, and a missing right is named",
                  "[redis]") {
-    const std::string manual = read_text_file(TESTS_DIRECTORY "/../docs/redis.md");
+    const std::string manual = read_text_file(TESTS_DIRECTORY "/../docs/databases/redis.md");
     const auto as = [&](const std::string& user, const std::string& more) {
         const std::size_t start = manual.find("ACL SETUSER " + user);
         std::string rule = manual.substr(start, manual.find("\n\n", start) - start);

@@ -145,6 +145,24 @@ TEST_CASE_METHOD(TwoServers, "a freeze lapses into noting, and then cannot be cl
     CHECK(shards.drain({"a", 1}, {}, 10).size() == 1);
 }
 
+TEST_CASE_METHOD(TwoServers, "a write whose key the caller leaves out is noted and held",
+                 "[redis]") {
+    const auto send = [&](std::vector<std::string_view> words) {
+        const std::string count = concat(words.size());
+        words.insert(words.begin(),
+                     {"EVAL", redis_guard_script, "0", "a", "1", "1", "pipeline", count});
+        return a.command(words).items.at(0).text;
+    };
+    shards.set_gate({"a", 1}, {1, 1, GateMode::tracking});
+    CHECK(send({"SET", "{t}from", "v"}) == "ok");
+    CHECK(send({"RENAME", "{t}from", "{t}to"}) == "ok");
+    CHECK(send({"GET", "{t}read"}) == "ok");
+    CHECK(shards.drain({"a", 1}, {}, 10).size() == 2);
+    shards.set_gate({"a", 1}, {1, 1, GateMode::frozen, 0, 10min});
+    CHECK(send({"DEL", "{t}to"}) == "wait");
+    CHECK(send({"OBJECT", "ENCODING", "{t}to"}) == "ok");
+}
+
 TEST_CASE_METHOD(TwoServers, "a key that changes after its scan is not cleaned", "[redis]") {
     fill(a);
     a.command({"SADD", "set", "x"});

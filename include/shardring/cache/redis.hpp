@@ -31,7 +31,8 @@ struct RedisServersOptions {
 
 /// A `ShardedCache`'s client for standalone Redis servers. A node is "host:port". Threads may share
 /// it. Keys and values are any bytes, and are stored as given. One that is larger than the server's
-/// `proto-max-bulk-len` is a `std::invalid_argument`.
+/// `proto-max-bulk-len` is a `std::invalid_argument`. A server that has come back with keys from
+/// its disk is flushed, since they may be old.
 class RedisServers {
 public:
     RedisServers() = default;
@@ -98,6 +99,19 @@ private:
                                given.value_or(usual_limit), " bytes, and not ", size));
     }
 
+    /// The server counts its flushes, so only the first process that reaches it makes one.
+    static void flush_if_reloaded(RedisConnection& connection) {
+        const std::string info =
+            connection.ask({"INFO", "persistence", "commandstats"}).text.value_or("");
+        const auto says = [&info](std::string_view words) {
+            return info.find(words) != std::string::npos;
+        };
+        const bool reloaded = says("\nloading:1") || says("\naof_enabled:1") ||
+                              (says("_keys_loaded:") && !says("_keys_loaded:0"));
+        if (reloaded && (!says("cmdstat_flushdb:") || says("cmdstat_flushdb:calls=0")))
+            connection.command({"FLUSHDB", "ASYNC"});
+    }
+
     /// `words` include the pipeline's longest.
     std::vector<RedisReply> send(const std::string& node, const RedisPipeline& pipeline,
                                  const Words& words) {
@@ -108,10 +122,11 @@ private:
         };
         std::vector<RedisReply> replies;
         pool_.with(node, connect, [&](RedisConnection& connection) {
+            if (connection.open()) flush_if_reloaded(connection);
             check_size(connection, std::ranges::max(words, {}, [](std::string_view word) {
                                        return word.size();
                                    }).size());
-            replies = connection.send(pipeline);
+            replies = connection.send_without_reconnecting(pipeline);
             for (const RedisReply& reply : replies) {
                 if (reply.is_error && !is_full(reply)) connection.refuse(*reply.text);
             }

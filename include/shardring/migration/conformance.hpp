@@ -33,7 +33,7 @@ struct StorageClient {
     std::function<void(const Node&)> restart{};
 };
 
-/// A rule of docs/storage.md that a storage broke, and what was seen.
+/// A rule of docs/databases/storage.md that a storage broke, and what was seen.
 struct BrokenRule {
     /// Its name there, such as "epoch".
     std::string rule;

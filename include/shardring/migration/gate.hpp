@@ -7,7 +7,7 @@
 
 #include "shardring/core/error.hpp"
 
-// The shard's half of the protocol in docs/migration.md.
+// The shard's half of the protocol in docs/databases/migration.md.
 namespace shardring {
 
 /// What a router sends with each request.

@@ -28,9 +28,9 @@ struct MigrationPreview : MigrationPlan<D> {
     std::vector<std::string> notes{};
 };
 
-/// Moves data to match a new map while it is served; docs/migration.md has the protocol. After any
-/// error or crash, `resume` or `abort` from any process carries on. No call deletes the last good
-/// copy of a row. The storage must outlive it.
+/// Moves data to match a new map while it is served; docs/databases/migration.md has the protocol.
+/// After any error or crash, `resume` or `abort` from any process carries on. No call deletes the
+/// last good copy of a row. The storage must outlive it.
 template <Savable D, StorageFor<D> Storage>
 class Migrator {
 public:

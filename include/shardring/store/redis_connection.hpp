@@ -114,10 +114,12 @@ public:
         return receive(count);
     }
 
-    /// Connects if it must. After a failure here, nothing was sent.
-    void open() {
+    /// Connects if it must, and says whether it did. After a failure here, nothing was sent.
+    bool open() {
         if (context_ && (!process_.is_ours() || closed_by_peer())) context_.reset();
-        if (!context_) connect();
+        if (context_) return false;
+        connect();
+        return true;
     }
 
     /// Shortens the address's timeout for later calls. 0 gives it back.

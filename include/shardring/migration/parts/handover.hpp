@@ -14,7 +14,8 @@
 
 namespace shardring::detail {
 
-/// Takes one wave from its old holders to its new ones: the steps of docs/migration.md, in order.
+/// Takes one wave from its old holders to its new ones: the steps of docs/databases/migration.md,
+/// in order.
 class Handover {
 public:
     Handover(Takeover& run, const Wave& wave) : run_(run), wave_(wave) {}

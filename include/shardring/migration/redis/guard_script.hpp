@@ -7,7 +7,7 @@
 namespace shardring {
 
 /// The script through which applications reach a Redis shard, in any language. Its arguments and
-/// answers are stable, and docs/redis.md describes them.
+/// answers are stable, and docs/databases/redis.md describes them.
 inline constexpr std::string_view redis_guard_script =
     R"(local call, type, unpack, ARGV = redis.pcall, type, unpack, ARGV
 local guard = call('HMGET', 'shardring:guard', 'node', 'min_version', 'first', 'last', 'mode', 'lapses')
@@ -16,19 +16,9 @@ if not guard[1] then return {'unenrolled'} end
 if guard[1] ~= ARGV[1] then return {'other', guard[1]} end
 if tonumber(ARGV[2]) < tonumber(guard[2]) then return {'stale'} end
 
-local transfer, together, writes, mode = tonumber(ARGV[3]), ARGV[4] == 'transaction', #KEYS > 0, guard[5]
+local transfer, together, mode = tonumber(ARGV[3]), ARGV[4] == 'transaction', guard[5]
 if transfer < tonumber(guard[3]) or transfer > tonumber(guard[4]) then mode = '0' end
--- A write that could not be noted would be lost.
 local may = redis.acl_check_cmd
-if writes and not (may('SADD', 'shardring:noted', '') and may('HINCRBY', 'shardring:guard', '', 1) and may('TIME')) then
-    return {'refused', 'NOPERM a writer needs +sadd +hincrby +time ~shardring:guard ~shardring:noted'}
-end
-if mode == '2' and writes and guard[6] then
-    local time = redis.call('TIME')
-    if time[1] * 1000 + math.floor(time[2] / 1000) > tonumber(guard[6]) then mode = '1' end
-end
-if mode == '3' or (mode == '2' and writes) then return {'wait'} end
-
 local ends, count, at, last = {}, 0, 5, #ARGV
 while at <= last do
     local stop = at + ARGV[at]
@@ -41,6 +31,25 @@ while at <= last do
     count = count + 1
     ends[count], at = stop, stop + 1
 end
+
+-- While keys move, one that the caller has left out would be lost, so the server is asked too.
+local written = KEYS
+for i = 1, mode ~= '0' and count or 0 do
+    local found = call('COMMAND', 'GETKEYSANDFLAGS', unpack(ARGV, (ends[i - 1] or 4) + 2, ends[i]))
+    for _, key in ipairs(found) do
+        if key[2][1] and key[2][1].ok ~= 'RO' then written[#written + 1] = key[1] end
+    end
+end
+local writes = #written > 0
+-- A write that could not be noted would be lost.
+if writes and not (may('SADD', 'shardring:noted', '') and may('HINCRBY', 'shardring:guard', '', 1) and may('TIME')) then
+    return {'refused', 'NOPERM a writer needs +sadd +hincrby +time ~shardring:guard ~shardring:noted'}
+end
+if mode == '2' and writes and guard[6] then
+    local time = redis.call('TIME')
+    if time[1] * 1000 + math.floor(time[2] / 1000) > tonumber(guard[6]) then mode = '1' end
+end
+if mode == '3' or (mode == '2' and writes) then return {'wait'} end
 
 -- After a script's first write, Redis no longer heeds maxmemory. So we ask it first.
 local room = writes and count > 1 and call('HINCRBY', 'shardring:guard', 'noted', 0)
@@ -74,8 +83,8 @@ for i = 1, count do
     end
     answer[i + 1], at = reply, ends[i] + 2
 end
-for i = 1, mode == '1' and #KEYS or 0 do
-    if call('SADD', 'shardring:noted', KEYS[i]) == 1 then redis.call('HINCRBY', 'shardring:guard', 'noted', 1) end
+for i = 1, mode == '1' and #written or 0 do
+    if call('SADD', 'shardring:noted', written[i]) == 1 then redis.call('HINCRBY', 'shardring:guard', 'noted', 1) end
 end
 return answer
 )";

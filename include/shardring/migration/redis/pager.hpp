@@ -60,7 +60,7 @@ private:
                 // MEMORY USAGE leaves out a key's places in the tables of keys and of expiry times.
                 row.size += wanted == Wanted::keys ? 0 : 80;
             }
-            return {std::move(rows), {}};
+            return {std::move(rows), std::vector<Row>()};
         }
         const bool all_fit = largest_ != 0 && largest_ * rows.size() <= most_bytes;
         const auto end =
