@@ -2,6 +2,7 @@
 #include <shardring/compat/nginx.hpp>
 #include <shardring/compat/twemproxy.hpp>
 #include <shardring/migration/plan.hpp>
+#include <sstream>
 
 #include "../support/check.hpp"
 #include "replay_caches.hpp"
@@ -85,7 +86,7 @@ TEST_CASE("CLUSTER NODES text loads as people save it", "[compat]") {
 }
 
 TEST_CASE("what cannot be reproduced is refused", "[compat]") {
-    CHECK_FAILS(unsupported, "round-robin", compat::nginx({{"a"}}).locate(""));
+    CHECK_FAILS(unsupported, "round-robin", compat::nginx({{"a", 80}}).locate(""));
     CHECK_FAILS(bad_weight, "weight 0", compat::nginx({{"a", 80, 0}}));
     CHECK_FAILS(limit_exceeded, "points", compat::nginx({{"a", 80, 4'000'000'000}}));
     CHECK_FAILS(unsupported, "has a name", compat::libmemcached({{"a", 1, 1, "name"}}));
@@ -147,6 +148,38 @@ TEST_CASE("an nginx server is written as in its configuration", "[compat]") {
     CHECK(compat::nginx_server("[::1]:80").port == 80);
     CHECK(compat::nginx_server("[::1]").port == compat::no_port);
     CHECK_FAILS(bad_format, "port", compat::nginx_server("app1:http"));
+}
+
+TEST_CASE("nginx refuses a server that was given no port", "[compat]") {
+    CHECK_FAILS(bad_argument, "\"app1\" was given no port", compat::nginx({{"app1"}}));
+    CHECK_FAILS(bad_argument, "nginx_server, or give an explicit port",
+                compat::nginx({{"app1", 80}, {.host = "app2", .weight = 2}}));
+    const auto host_only = [](const std::string& node) { return compat::Server{node}; };
+    CHECK_FAILS(bad_argument, "no port", compat::nginx_over(Names{"app1"}, host_only));
+
+    compat::Server assigned{"app2"};
+    assigned.port = 11211;
+    const auto given = compat::nginx({{"app1", 11211}, assigned});
+    CHECK(given.nodes()[1] == "app2:11211");
+    CHECK(given ==
+          compat::nginx({compat::nginx_server("app1:11211"), compat::nginx_server("app2:11211")}));
+    CHECK(compat::nginx({{"app1", compat::no_port}}).locate("key") == "app1");
+    CHECK(compat::nginx({{"unix:/run/app"}}).locate("key") == "unix:/run/app");
+}
+
+TEST_CASE("a server's port is read, assigned, compared and printed as a number", "[compat]") {
+    compat::Server server{"a"};
+    const std::uint16_t number = server.port;
+    CHECK(number == 11211);
+    CHECK(server.port == compat::Server{"b", 11211}.port);
+    server.port = server.port + 1;
+    CHECK(server.port > number);
+    std::ostringstream printed;
+    printed << server.port;
+    CHECK(printed.str() == "11212");
+    CHECK(std::to_string(server.port) == "11212");
+    CHECK(compat::Server{"a", {}}.port == compat::no_port);
+    CHECK_FAILS(bad_argument, "65536", compat::Port(65536));
 }
 
 TEST_CASE("Envoy's hosts alone are one locality", "[compat]") {

@@ -31,7 +31,9 @@ compat::Server read_twemproxy_server(const std::string& written) {
     compat::Server server{"", compat::no_port, 1,
                           space == std::string::npos ? "" : written.substr(space + 1)};
     take_last(server.weight);
-    if (!address.starts_with('/')) take_last(server.port);
+    std::uint16_t port = compat::no_port;
+    if (!address.starts_with('/')) take_last(port);
+    server.port = port;
     server.host = address;
     return server;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/ketama.hpp"
+#include "shardring/compat/server.hpp"
 
 namespace shardring::compat {
 
@@ -18,11 +19,13 @@ enum class LibmemcachedMode {
 
 struct LibmemcachedOptions {
     LibmemcachedMode mode = LibmemcachedMode::weighted;
-    /// By default the mode's own: md5 when weighted, one_at_a_time when consistent.
+    /// `KeyHash::md5`, `one_at_a_time` or `fnv1a_64`. By default it is `md5` in the weighted mode,
+    /// and `one_at_a_time` in the consistent mode.
     std::optional<KeyHash> hash{};
 };
 
-/// libmemcached's ketama, without its limit of 100 servers.
+/// libmemcached's ketama, without its limit of 100 servers. The result has the lookups and
+/// questions of a `Ring`, but cannot be changed. Its nodes are "host:port".
 [[nodiscard]] inline Ketama libmemcached(std::vector<Server> servers,
                                          const LibmemcachedOptions& options = {}) {
     bool weighted = options.mode == LibmemcachedMode::weighted;
@@ -51,7 +54,7 @@ struct LibmemcachedOptions {
     return builder.build(hasher);
 }
 
-/// The same over your own nodes.
+/// The same over your own nodes. `address_of(node)` returns the `Server` of each.
 template <ShardNode Node, ServerOf<Node> AddressOf>
 [[nodiscard]] Continuum<Node, KetamaHasher> libmemcached_over(
     const std::vector<Node>& nodes, const AddressOf& address_of,

@@ -7,6 +7,7 @@
 
 #include "shardring/compat/parts/ketama.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
+#include "shardring/compat/server.hpp"
 #include "shardring/core/crc32.hpp"
 #include "shardring/util/parse.hpp"
 
@@ -33,13 +34,19 @@ struct NginxHasher : detail::TextKeys<NginxHasher> {
     return {std::string(address.substr(0, colon)), *port, weight};
 }
 
-/// nginx's `hash KEY consistent`. Make its servers with `nginx_server`: a bare `Server` has port
-/// 11211.
+/// nginx's `hash KEY consistent`. nginx hashes an address as it is written, with or without a port,
+/// so each server must come from `nginx_server` or be given a port.
 [[nodiscard]] inline Continuum<std::string, NginxHasher> nginx(const std::vector<Server>& servers) {
     detail::ContinuumBuilder<std::string, NginxHasher> builder;
     for (const Server& server : servers) {
         detail::refuse_name(server, "nginx");
         const bool is_socket = server.host.starts_with("unix:");
+        if (!server.port.given() && !is_socket) {
+            detail::fail(ErrorCode::bad_argument, "server ", detail::quote(server.host),
+                         " was given no port, and nginx places keys by the address as its upstream "
+                         "block writes it; pass that address to nginx_server, or give an explicit "
+                         "port");
+        }
         const bool has_port = server.port != 0 && !is_socket;
         const std::string id = has_port ? detail::address_of(server) : server.host;
         if (server.weight == 0)
@@ -59,7 +66,7 @@ struct NginxHasher : detail::TextKeys<NginxHasher> {
     return builder.build();
 }
 
-/// The same over your own nodes.
+/// The same over your own nodes. `address_of(node)` returns the `Server` of each.
 template <ShardNode Node, ServerOf<Node> AddressOf>
 [[nodiscard]] Continuum<Node, NginxHasher> nginx_over(const std::vector<Node>& nodes,
                                                       const AddressOf& address_of) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shardring/compat/parts/ketama.hpp"
+#include "shardring/compat/server.hpp"
 
 namespace shardring::compat {
 
@@ -17,9 +18,11 @@ struct SpymemcachedOptions {
     bool weighted = false;
 };
 
-/// spymemcached's KetamaNodeLocator with KETAMA_HASH, on Java 14 or later. `host` is the address
-/// as Java prints it, and `name` the host name, if the server was given by one. In the libmemcached
-/// format, Java looks up the name of a bare address too: give `name` wherever that finds one.
+/// spymemcached's KetamaNodeLocator with KETAMA_HASH, on Java 14 or later. `host` is the address as
+/// Java prints it, and `name` the host name, if the server was given by one. In the libmemcached
+/// format, Java looks up the name of an IP address too: give `name` wherever that finds one. The
+/// result has the lookups and questions of a `Ring`, but cannot be changed. Its nodes are
+/// "host:port".
 [[nodiscard]] inline Ketama spymemcached(const std::vector<Server>& servers,
                                          const SpymemcachedOptions& options = {}) {
     const std::uint64_t total = options.weighted ? detail::total_weight(servers, 0x7fffffff) : 0;
@@ -54,7 +57,7 @@ struct SpymemcachedOptions {
     return builder.build(KetamaHasher(KeyHash::md5));
 }
 
-/// The same over your own nodes.
+/// The same over your own nodes. `address_of(node)` returns the `Server` of each.
 template <ShardNode Node, ServerOf<Node> AddressOf>
 [[nodiscard]] Continuum<Node, KetamaHasher> spymemcached_over(
     const std::vector<Node>& nodes, const AddressOf& address_of,

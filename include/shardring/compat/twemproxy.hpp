@@ -8,16 +8,20 @@
 #include <vector>
 
 #include "shardring/compat/parts/ketama.hpp"
+#include "shardring/compat/server.hpp"
 
 namespace shardring::compat {
 
 struct TwemproxyOptions {
+    /// `KeyHash::md5`, `one_at_a_time` or `fnv1a_64`.
     KeyHash hash = KeyHash::fnv1a_64;
     /// An opener and a closer, such as "{}"; empty for none.
     std::string hash_tag{};
 };
 
-/// twemproxy (nutcracker) with `distribution: ketama`.
+/// twemproxy (nutcracker) with `distribution: ketama`. The result has the lookups and questions of
+/// a `Ring`, but cannot be changed. Its nodes are the servers' names, or "host:port" for those
+/// without one.
 [[nodiscard]] inline Ketama twemproxy(const std::vector<Server>& servers,
                                       const TwemproxyOptions& options = {}) {
     const KetamaHasher hasher(options.hash, options.hash_tag, true);
@@ -55,7 +59,7 @@ struct TwemproxyOptions {
     return builder.build(hasher);
 }
 
-/// The same over your own nodes.
+/// The same over your own nodes. `address_of(node)` returns the `Server` of each.
 template <ShardNode Node, ServerOf<Node> AddressOf>
 [[nodiscard]] Continuum<Node, KetamaHasher> twemproxy_over(const std::vector<Node>& nodes,
                                                            const AddressOf& address_of,

@@ -12,6 +12,7 @@
 #include "shardring/compat/parts/builder.hpp"
 #include "shardring/compat/parts/key_encoding.hpp"
 #include "shardring/compat/parts/soft_float.hpp"
+#include "shardring/compat/server.hpp"
 #include "shardring/core/fnv1a.hpp"
 #include "shardring/core/hash_tag.hpp"
 #include "shardring/core/md5.hpp"
@@ -19,20 +20,6 @@
 // What the memcached clients share. Their nodes are "host:port", in the order given.
 namespace shardring {
 namespace compat {
-
-/// The port of a Unix socket, or of a server that nginx knows without one.
-inline constexpr std::uint16_t no_port = 0;
-
-struct Server {
-    /// As it is written in the other system's configuration. It is never resolved. A Unix
-    /// socket is its path, with `no_port`.
-    std::string host;
-    std::uint16_t port = 11211;
-    std::uint32_t weight = 1;
-    /// twemproxy: the server's name, which is then its id. spymemcached: the host name that
-    /// resolves to `host`. The others have no names.
-    std::string name{};
-};
 
 enum class KeyHash { md5, one_at_a_time, fnv1a_64 };
 
