@@ -22,7 +22,7 @@ struct CacheEntry {
 };
 
 /// A client may throw this from `set` and `add` when the server answers that it has not stored the
-/// value, as one that is full does. That write is then not in doubt.
+/// value, as one that is full does. The cache then knows that the write cannot land later.
 struct [[gnu::visibility("default")]] NotStored : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
@@ -55,8 +55,9 @@ struct ShardedCacheOptions {
     std::chrono::seconds grace = std::chrono::minutes(15);
     /// When to try a node that is down. It doubles with each further failure, up to 32 times this.
     std::chrono::milliseconds retry_after = std::chrono::seconds(1);
-    /// The most deletes owed to one node, past which it is owed a flush. Also the most writes in
-    /// doubt on one node, and the most keys on stand-ins.
+    /// The most deletes that the cache remembers for one node; past that, it flushes the node
+    /// instead. It also limits the failed writes that one node may yet apply, and the keys that are
+    /// stored on another node while their owner is down.
     std::size_t max_keys = 100'000;
     std::function<std::chrono::steady_clock::time_point()> now = [] {
         return std::chrono::steady_clock::now();

@@ -23,6 +23,10 @@ namespace shardring {
 /// A cache over many servers, in which a read gives the newest value that was written through this
 /// object, or a miss, through resizes, outages and returns. An outage throws nothing. Thread-safe
 /// if the client is. docs/caching.md says what holds among several processes.
+///
+/// A server that cannot be reached may keep a value that has since changed. The cache remembers to
+/// delete it there, and the server is said to be owed that delete. client.hpp has the options and
+/// what a client must do, and stats.hpp has what `stats()` returns.
 template <Distributor<std::string> D, CacheClient<typename D::node_type> Client>
 class ShardedCache {
 public:

@@ -13,7 +13,7 @@ enum class CacheNodeState {
     up,
     down,             ///< It failed several times in a row, or `set_healthy` said so.
     awaits_flush,     ///< It answers, but is not used until it has been flushed.
-    takes_no_values,  ///< It is read, but has `max_keys` writes in doubt.
+    takes_no_values,  ///< It is read, but not written: its `in_doubt` has reached `max_keys`.
 };
 
 struct CacheNodeStats {
@@ -24,7 +24,8 @@ struct CacheNodeStats {
     /// Calls that failed, and flushes that it carried out.
     std::uint64_t failures = 0;
     std::uint64_t flushes = 0;
-    /// The deletes that it is owed, and whether it is owed a flush in their place.
+    /// The deletes that the cache has yet to send to it, and whether it must flush the whole server
+    /// in their place.
     std::size_t owed = 0;
     bool owed_flush = false;
     /// Keys that it fails to delete while it answers other calls. It is not asked for them.

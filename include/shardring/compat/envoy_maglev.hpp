@@ -16,7 +16,8 @@
 namespace shardring::compat {
 
 /// Envoy's Maglev since mid-2023, when it began to sort its hosts. A hash picks its slot by
-/// remainder, so there are no arcs: compare two of them with keys.
+/// remainder, so there are no arcs: compare two of them with keys. envoy_ring_hash.hpp describes
+/// `EnvoyHost` and `EnvoyLocality`.
 class EnvoyMaglev : public HashLookup<EnvoyMaglev, std::string, EnvoyHasher> {
 public:
     explicit EnvoyMaglev(const std::vector<EnvoyLocality>& localities,

@@ -41,6 +41,10 @@ struct EnvoyRingOptions {
 using EnvoyRingHash = Continuum<std::string, EnvoyHasher>;
 
 /// Envoy's ring hash over the usable hosts, in Envoy's order, which matters.
+///
+/// An `EnvoyHost` is `{label, weight = 1}`. Its label is its `hash_key` metadata, else its host
+/// name if Envoy hashes by that, else "ip:port". An `EnvoyLocality` has `hosts` and a `weight` of
+/// its own, which is 1 by default.
 [[nodiscard]] inline EnvoyRingHash envoy_ring_hash(const std::vector<EnvoyLocality>& localities,
                                                    const EnvoyRingOptions& options = {}) {
     using detail::Binary64;

@@ -10,7 +10,7 @@
 
 namespace shardring {
 
-/// One of the library's hashers, chosen at run time. It hashes as that one does.
+/// `Xxh3`, `Xxh64` or `Murmur3`, chosen at run time. It hashes as that one does.
 struct BuiltinHasher {
     enum class Function { xxh3, xxh64, murmur3 };
 

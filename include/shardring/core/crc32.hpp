@@ -31,7 +31,8 @@ namespace detail {
 
 }  // namespace detail
 
-/// The CRC-32 of IEEE 802.3 and zlib, for agreeing with clients that use it.
+/// The CRC-32 of IEEE 802.3 and zlib, for agreeing with clients that use it. A saved map names it
+/// "custom".
 struct Crc32 {
     [[nodiscard]] std::uint32_t operator()(std::string_view bytes) const noexcept {
         return detail::crc_32(bytes);

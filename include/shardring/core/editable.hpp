@@ -69,8 +69,13 @@ public:
         self().set_membership(today().with_node(self().index_of(node), node));
     }
 
-    /// Makes this the whole list, in one step. A node with explicit positions keeps them unless
-    /// the list gives it others.
+    /// Makes this the whole list, in one step. A node with explicit positions keeps them unless the
+    /// list gives it others. An empty list is an error unless the map is empty; call `clear` for
+    /// that.
+    ///
+    /// A bare node is one that is listed without options. If it has a zone today, or a weight other
+    /// than 1, the list is refused, since the node would lose them. With `Bare::keep` it keeps
+    /// them.
     template <MemberRange<Node> Range = std::initializer_list<Member<Node>>>
     MembershipChange<Node> set_members(Range&& members, Bare bare = Bare::refuse) {
         Membership<Node> next;

@@ -13,7 +13,9 @@
 
 namespace shardring {
 
-/// Visible, so that one shared library can catch another's.
+/// Every error of the library. Its message names the node or value at fault. Under
+/// `-fno-exceptions` the library prints the message and aborts. The class is exported, so that one
+/// shared library can catch another's.
 class [[gnu::visibility("default")]] Error : public std::runtime_error {
 public:
     Error(ErrorCode code, const std::string& message)

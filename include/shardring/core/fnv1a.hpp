@@ -22,7 +22,7 @@ template <std::unsigned_integral Word, std::integral Byte = unsigned char>
 
 }  // namespace detail
 
-/// FNV-1a of 32 bits, for agreeing with clients that use it.
+/// FNV-1a of 32 bits, for agreeing with clients that use it. A saved map names it "custom".
 struct Fnv1a32 {
     [[nodiscard]] std::uint32_t operator()(std::string_view bytes) const noexcept {
         return detail::fnv1a<std::uint32_t>(bytes);

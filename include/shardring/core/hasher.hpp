@@ -50,6 +50,9 @@ concept Encodes = requires(const T& hasher, const Key& key) { hasher.hash_key(ke
 
 }  // namespace detail
 
+/// A hasher is a `const` callable from `std::string_view` to an unsigned integer of 32 or 64 bits.
+/// `std::hash` is refused, since it differs between platforms. None of the library's hashers is
+/// cryptographic: someone who knows the seed can choose keys that all land on one node.
 template <class T>
 concept KeyHasher =
     detail::rule(detail::HashesBytes<T>,

@@ -100,6 +100,11 @@ constexpr bool is_key() {
 
 }  // namespace detail
 
+/// A key is text, bytes, an integer, an enum, a time point, a tuple or pair of keys, or a type with
+/// a free function `shard_key(key)` or a `KeyTraits` that returns one of those. `int32_t{-7}` and
+/// `int64_t{-7}` are the same key, but `42` and `"42"` are different ones. `bool`, a lone
+/// character, floating point and pointers other than C strings do not compile. Hashing a tuple or
+/// pair allocates only if it takes over 256 bytes.
 template <class T>
 concept ShardKey = detail::rule(
     detail::is_key<std::remove_cvref_t<T>>(),

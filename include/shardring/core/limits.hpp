@@ -12,7 +12,7 @@ inline constexpr std::uint32_t nodes = 1'000'000;
 inline constexpr std::uint32_t weight = 1'000'000;
 /// Of a ring, over all its nodes.
 inline constexpr std::uint32_t points = 1U << 26;
-/// Of a partition table or a Maglev table; for `Partitions`, count times replicas.
+/// Of a Maglev table; for `Partitions` and `PartitionTable`, count times replicas.
 inline constexpr std::uint32_t slots = 1U << 24;
 inline constexpr std::uint32_t chunks = 1U << 26;
 }  // namespace limits

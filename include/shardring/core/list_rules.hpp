@@ -12,10 +12,12 @@
 // What every scheme asks of a list of members. Nothing here throws.
 namespace shardring {
 
-/// What `set_members` does with a bare node that has a weight or a zone today.
+/// A bare node is one that is listed without options. This says what `set_members` does if such a
+/// node has a zone today, or a weight other than 1: refuse the list, or let the node keep them.
 enum class Bare { refuse, keep };
 
-/// Exempts members from the rules on ids and on light weights, as those of a stored map are.
+/// Skips the checks that only new lists must pass, as loading a stored map does. They refuse, for
+/// example, ids with white space at an end, and weights too small for a ring to share evenly.
 template <ShardNode Node>
 [[nodiscard]] std::vector<Member<Node>> unchecked(std::vector<Member<Node>> members) {
     for (Member<Node>& member : members) member.options.origin = MemberOrigin::unchecked;

@@ -85,7 +85,8 @@ private:
 
 }  // namespace detail
 
-/// MD5 (RFC 1321), for agreeing with clients that use it. It protects nothing.
+/// MD5 (RFC 1321), for agreeing with clients that use it. It protects nothing. A saved map names it
+/// "custom".
 struct Md5 {
     /// Bytes 0 to 3 of the digest as a little-endian number, as ketama reads them.
     [[nodiscard]] std::uint32_t operator()(std::string_view bytes) const noexcept {

@@ -68,8 +68,9 @@ template <ShardNode Node, MemberRange<Node> Range>
 
 }  // namespace detail
 
-/// The same members with their weights scaled to a mean of 1, for taking another system's list over
-/// once. On each new list it would change every weight, so scale those by one fixed factor.
+/// The same members with their weights scaled to a mean of 1. Use it once, to take over another
+/// system's list. Scale later lists by the same factor as the first: a new factor would change
+/// every weight, and so move keys between nodes that did not change.
 template <ShardNode Node>
 [[nodiscard]] std::vector<Member<Node>> with_mean_weight_1(std::vector<Member<Node>> members) {
     double total = 0;

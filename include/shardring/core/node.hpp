@@ -46,6 +46,9 @@ inline constexpr bool has_id<std::shared_ptr<T>> = has_id<std::remove_cv_t<T>>;
 
 }  // namespace detail
 
+/// A node is a `std::string`, an integer, a copyable type with a free function `shard_id(node)` or
+/// a `NodeTraits`, or a `shared_ptr` to one of those. In a map, ids must be unique and not empty,
+/// with no control character and no white space at their ends.
 template <class T>
 concept ShardNode =
     detail::rule(std::copy_constructible<T> && detail::has_id<T>,
@@ -91,7 +94,7 @@ enum class MemberOrigin {
 
 struct MemberOptions {
     /// A node of weight 2 is meant to own twice the keys of a node of weight 1, and one of weight 0
-    /// owns none.
+    /// owns none. The most is 1,000,000. Weights are rounded to millionths, but never down to 0.
     double weight = 1;
     /// A failure domain or a region. Nodes without one count as one zone.
     std::string zone{};
@@ -154,7 +157,7 @@ template <class Node, NodeName<Node> Name>
 template <class T, class Node>
 concept WeightOf = detail::Number<T> && !NodeValue<T, Node>;
 
-/// A node with its options.
+/// A node with its options. Write `"a"`, or `{"a", {.weight = 2, .zone = "eu"}}`.
 template <ShardNode Node>
 struct Member {
     // A template, so that {"a", "b"} can never become one string from two iterators.

@@ -20,7 +20,8 @@
 namespace shardring {
 
 /// Any distributor of `Key` over `Node`, chosen at run time. It forwards every call to the map
-/// inside; one that this map lacks is `ErrorCode::unsupported`.
+/// inside; one that this map lacks is `ErrorCode::unsupported`. A key that does not convert to
+/// `Key` exactly is refused. Members work as ring.hpp describes them.
 template <class Key, ShardNode Node>
 class AnyDistributor {
 public:

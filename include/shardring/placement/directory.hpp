@@ -43,6 +43,15 @@ concept LooksUp =
 
 /// An explicit owner for each listed key; the others go to the fallback, whose nodes are members
 /// too. Copies share their entries, so copying costs the same at any size.
+///
+/// These members work as ring.hpp describes them:
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`.
+/// - Changes: `add`, `remove`, `set_weight`, `replace`, `set_members`, `check_members`, `clear`.
+///
+/// A node that still has an entry cannot be removed. `add` makes a node for listed keys only. The
+/// fallback's nodes join, leave and change their options only through `set_fallback` and
+/// `update_fallback`.
 template <DirectoryKey Key, ShardNode Node, FallbackFor<Key, Node> Fallback = NoFallback>
 class Directory : public Membership<Node>,
                   public Editable<Directory<Key, Node, Fallback>, Node, NodeOrder::by_id> {
@@ -97,6 +106,7 @@ public:
         }
     }
 
+    /// `try_locate` for a batch. It is much faster on a large directory.
     template <std::ranges::sized_range Keys>
         requires LooksUp<std::ranges::range_value_t<Keys>, Key>
     void locate_many(Keys&& keys, std::span<const Node*> owners) const {

@@ -52,6 +52,15 @@ struct JumpRule {
 
 /// Jump consistent hash (Lamping and Veach): even, with no table, in O(log n). Nodes are numbered
 /// in the order given, so only the last can leave.
+///
+/// These members work as ring.hpp describes them:
+/// - Lookups: `locate`, `try_locate`, `locate_many`, `locate_if`, `hash`, `locate_hash`,
+///   `try_locate_hash`, `locate_hash_if`.
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`, `fingerprint`, `hasher`, `memory_bytes`.
+/// - Changes: `add`, `remove`, `replace`, `set_members`, `check_members`, `clear`.
+///
+/// `nodes()` keeps the order given, and a weight other than 1 is an error.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Jump : public BucketList<detail::JumpRule, Node, Hasher> {
 public:

@@ -22,6 +22,18 @@ struct MaglevOptions {
 
 /// Maglev hashing (Eisenbud and others, 2016): even to one slot and the same in any order, but a
 /// change also moves a few keys between nodes that did not change.
+///
+/// These members work as ring.hpp describes them:
+/// - Lookups: `locate`, `try_locate`, `locate_many`, `locate_if`, `hash`, `locate_hash`,
+///   `try_locate_hash`, `locate_hash_if`.
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`, `share`, `shares`, `ranges`, `fingerprint`, `hasher`, `memory_bytes`.
+/// - Changes: `add`, `remove`, `set_weight`, `replace`, `set_members`, `check_members`, `clear`.
+///
+/// `partition_count()` is the size of the table, and `partition_of(key)` is a key's place in it.
+/// `owner_of(partition)` gives a reference to its node, or an error if it has none.
+/// `try_owner_of(partition)` gives a pointer or nullptr. A node whose share is less than one
+/// partition may get none. A table needs at least as many slots as nodes.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Maglev : public Slotted<Node, Hasher>,
                public FailoverQueries<Maglev<Node, Hasher>, Node, Hasher>,

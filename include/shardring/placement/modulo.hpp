@@ -36,6 +36,16 @@ struct ModuloRule {
 }  // namespace detail
 
 /// `nodes[hash % n]`, in the order given. Even, but a change of n moves nearly every key.
+///
+/// These members work as ring.hpp describes them:
+/// - Lookups: `locate`, `try_locate`, `locate_many`, `locate_if`, `hash`, `locate_hash`,
+///   `try_locate_hash`, `locate_hash_if`.
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`, `fingerprint`, `hasher`, `memory_bytes`.
+/// - Changes: `add`, `remove`, `replace`, `set_members`, `check_members`, `clear`.
+///
+/// `nodes()` keeps the order given, and a weight other than 1 is an error. So is a new list that
+/// only reorders the nodes.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Modulo : public BucketList<detail::ModuloRule, Node, Hasher> {
 public:

@@ -33,6 +33,19 @@ struct PartitionTableOptions {
 /// or change of weight brings every node within one partition of its share, with the fewest
 /// moves; with replicas, within 0.5% of its share of the copies. The table depends on its history:
 /// share it, do not rebuild it.
+///
+/// These members work as ring.hpp describes them:
+/// - Lookups: `locate`, `try_locate`, `locate_many`, `locate_if`, `hash`, `locate_hash`,
+///   `try_locate_hash`, `locate_hash_if`, `replicas`, `replicas_of_hash`.
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`, `share`, `shares`, `ranges`, `fingerprint`, `hasher`, `memory_bytes`.
+/// - Changes: `add`, `remove`, `set_weight`, `replace`, `set_members`, `check_members`, `clear`.
+///
+/// `partition_count()` is the size of the table, and `partition_of(key)` is a key's place in it.
+/// `owner_of(partition)` gives a reference to its node, or an error if it has none.
+/// `try_owner_of(partition)` gives a pointer or nullptr. A node whose share is less than one
+/// partition may get none. Asking for more replicas than the options provide, or for another
+/// spread, is an error.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class PartitionTable : public Slotted<Node, Hasher>,
                        public FailoverQueries<PartitionTable<Node, Hasher>, Node, Hasher>,
@@ -67,9 +80,9 @@ public:
         return {this->partition_count(), replicas_, spread_};
     }
 
-    /// Makes a member a partition's owner. The table stays so until it is next evened out. With
-    /// replicas, the member takes the place of the holder in its zone, if that spreads them, or
-    /// else of the old owner.
+    /// Makes a member a partition's owner. A later change of members, or `rebalance`, may undo
+    /// that. With replicas, the member takes the place of the holder in its zone, if that spreads
+    /// them, or else of the old owner.
     template <NodeName<Node> Name>
     void assign(std::size_t partition, const Name& name) {
         this->check_partition(partition);
@@ -113,6 +126,8 @@ public:
         this->set_slots(*this, owners, depth);
     }
 
+    /// The partitions that a node owns, in rising order. Those of which it only has a replica are
+    /// left out.
     template <NodeName<Node> Name>
     [[nodiscard]] std::vector<std::size_t> partitions_of(const Name& name) const {
         const NodeIndex node = this->index_of(name);

@@ -31,6 +31,19 @@ struct PartitionsOptions {
 
 /// A ring's guarantees with far more even load: the table follows from the member set alone, and
 /// a change moves keys only to or from the node that changed. Every change rebuilds the table.
+///
+/// These members work as ring.hpp describes them:
+/// - Lookups: `locate`, `try_locate`, `locate_many`, `locate_if`, `hash`, `locate_hash`,
+///   `try_locate_hash`, `locate_hash_if`, `replicas`, `replicas_of_hash`.
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`, `share`, `shares`, `ranges`, `fingerprint`, `hasher`, `memory_bytes`.
+/// - Changes: `add`, `remove`, `set_weight`, `replace`, `set_members`, `check_members`, `clear`.
+///
+/// `partition_count()` is the size of the table, and `partition_of(key)` is a key's place in it.
+/// `owner_of(partition)` gives a reference to its node, or an error if it has none.
+/// `try_owner_of(partition)` gives a pointer or nullptr. A node whose share is less than one
+/// partition may get none. Asking for more replicas than the options provide, or for another
+/// spread, is an error.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Partitions : public Slotted<Node, Hasher>,
                    public FailoverQueries<Partitions<Node, Hasher>, Node, Hasher>,

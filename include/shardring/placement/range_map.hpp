@@ -54,6 +54,15 @@ template <class Map, class Fields>
 
 /// Ordered keys in chunks, each on one node. A node may hold no chunk; one that holds any cannot
 /// be removed. `nodes()` is ordered by id.
+///
+/// These members work as ring.hpp describes them:
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`.
+/// - Changes: `add`, `remove`, `set_weight`, `replace`, `set_members`, `check_members`, `clear`.
+///
+/// A chunk is the keys from one bound up to the next, and chunks are numbered from 0 in key order.
+/// Adding a node gives it no chunk. Copying the map, `split` and `merge` take time linear in the
+/// chunks.
 template <RangeKey Key, ShardNode Node>
 class RangeMap : public Membership<Node>,
                  public Editable<RangeMap<Key, Node>, Node, NodeOrder::by_id> {
@@ -216,13 +225,14 @@ public:
         chunks_.set_owner(chunk, admit(name));
     }
 
-    /// Gives exactly `range` to a node, splitting where it must.
+    /// Gives exactly `range` to a node, which joins if it is new. It splits chunks where it must.
     template <NodeName<Node> Name>
     void assign_range(const KeyRange<Key>& range, const Name& name) {
         atomically([&](RangeMap& next) { next.set_owner(range, next.admit(name)); });
     }
 
-    /// Time series: starts the next period at `bound` on a node, before any key arrives there.
+    /// Gives the keys from `bound` to the end of its chunk to a node, which joins if it is new. In
+    /// a time series, call it before any key of the next period arrives.
     template <NodeName<Node> Name>
     void open(const Bound<Key>& bound, const Name& name) {
         assign_range({bound, chunks_.start(chunks_.chunk_of(bound) + 1)}, name);

@@ -21,6 +21,13 @@ namespace shardring {
 
 /// Highest random weight (Thaler and Ravishankar): every node bids for every key. Even, with
 /// weights, minimal movement and no table, but a lookup is linear in the nodes.
+///
+/// These members work as ring.hpp describes them:
+/// - Lookups: `locate`, `try_locate`, `locate_many`, `locate_if`, `hash`, `locate_hash`,
+///   `try_locate_hash`, `locate_hash_if`, `replicas`, `replicas_of_hash`.
+/// - Questions: `nodes`, `members`, `member_at`, `size`, `empty`, `find`, `contains`, `index_of`,
+///   `weight`, `zone`, `fingerprint`, `hasher`, `memory_bytes`.
+/// - Changes: `add`, `remove`, `set_weight`, `replace`, `set_members`, `check_members`, `clear`.
 template <ShardNode Node, KeyHasher Hasher = Xxh3>
 class Rendezvous : public HashLookup<Rendezvous<Node, Hasher>, Node, Hasher>,
                    public PreferenceQueries<Rendezvous<Node, Hasher>, Node, Hasher>,

@@ -19,8 +19,8 @@
 namespace shardring {
 
 struct RingOptions {
-    /// Points of a node of weight 1. Shares deviate by about 1 / sqrt(vnodes); a point costs
-    /// about 20 bytes.
+    /// Points of a node of weight 1. Shares deviate by about 1 / sqrt(vnodes); a point costs about
+    /// 20 bytes. A node with a weight above 0 has at least one.
     std::size_t vnodes = 160;
 };
 
@@ -81,9 +81,11 @@ public:
     using Queries::locate_hash;
     /// `try_locate_hash(hash)`: `try_locate` for such a key.
     using Queries::try_locate_hash;
-    /// `locate_many(keys, owners)`: `try_locate` for a batch.
+    /// `locate_many(keys, owners)`: `try_locate` for a batch, into a span of `const Node*`. It is
+    /// much faster for integer keys.
     using Queries::locate_many;
-    /// `locate_if(key, healthy)`: the first healthy node clockwise, or nullptr.
+    /// `locate_if(key, healthy)`: the first healthy node clockwise, or nullptr. It calls
+    /// `healthy(node)`, and allocates only if the owner is down among more than 8,192 nodes.
     using Queries::locate_if;
     /// `locate_hash_if(hash, healthy)`: the same for a key that is hashed already.
     using Queries::locate_hash_if;
@@ -97,7 +99,8 @@ public:
 
     /// `nodes()`: the nodes, ordered by id.
     using Queries::nodes;
-    /// `members()`: the same with their weights, zones and explicit positions.
+    /// `members()`: the same with their weights, zones and explicit positions. `member_at(index)`
+    /// gives one of them.
     using Queries::members;
     /// `size()`: how many nodes there are.
     using Queries::size;
@@ -107,7 +110,7 @@ public:
     using Queries::find;
     /// `contains(name)`: whether it is a member.
     using Queries::contains;
-    /// `index_of(name)`: its place in `nodes()`; like the next four, an error for a stranger.
+    /// `index_of(name)`: its place in `nodes()`; like the next four, an error for an unknown node.
     using Queries::index_of;
     /// `weight(name)`: its weight.
     using Queries::weight;
@@ -129,7 +132,7 @@ public:
     /// `memory_bytes()`: the memory that it holds.
     using Queries::memory_bytes;
 
-    // Changes. Each takes time linear in all points.
+    // Changes. Each takes time linear in all points, so make many with one `set_members`.
 
     /// `add(node)`, `add(node, weight)` or `add(node, {.weight, .zone})`: an error if its id is
     /// taken.
@@ -141,13 +144,15 @@ public:
     /// `replace(node)`: swaps in another value with the same id. No key moves.
     using Changes::replace;
     /// `set_members(list)`: makes this the whole list in one step, and returns what changed.
+    /// core/editable.hpp has the rules for lists.
     using Changes::set_members;
     /// `check_members(list)`: the error that `set_members` would give, or nothing.
     using Changes::check_members;
     /// `clear()`: removes every node.
     using Changes::clear;
 
-    /// Adds a node at explicit positions (tokens). Its weight then only says what reports expect.
+    /// Adds a node at explicit positions (tokens). Its weight then only tells reports what share to
+    /// expect, and `set_weight` refuses to change it, except to or from 0.
     void add_at(Member<Node> member, std::span<const hash_type> tokens) {
         if (tokens.empty()) {
             detail::fail(ErrorCode::bad_argument, "node ",
@@ -162,8 +167,9 @@ public:
         add_at(std::move(member), std::span(tokens));
     }
 
-    /// Hands the points that end these arcs to other members, as `apply_plan` does. A node gives
-    /// them back while it is away, and some of them while its weight is lower.
+    /// For each `ArcOwner`, gives the arc that contains its `hash` to the member with its `id`, by
+    /// handing over the point that ends the arc. `apply_plan` calls this. A node gives such points
+    /// back while it is not a member, and some of them while its weight is lower.
     void assign_arcs(std::span<const ArcOwner> owners) {
         if (!owners.empty())
             set_handed_points(

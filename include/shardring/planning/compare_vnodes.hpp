@@ -19,6 +19,7 @@ struct VnodeChoice {
     double moved_fraction = 0;
 };
 
+/// For each count, what this ring would be like with that many `vnodes`.
 template <ShardNode Node, KeyHasher Hasher>
 [[nodiscard]] std::vector<VnodeChoice> compare_vnodes(const Ring<Node, Hasher>& ring,
                                                       const std::vector<std::size_t>& counts) {

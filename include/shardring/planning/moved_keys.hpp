@@ -28,6 +28,8 @@ template <class Visit, class Records, class D>
 concept MoveVisitor = std::invocable<Visit, const std::ranges::range_value_t<Records>&,
                                      const typename D::node_type&, const typename D::node_type&>;
 
+/// Calls `visit(record, from, to)` for each record whose key changes owner. It works for any two
+/// maps. A key that has no owner in one of them is not a move.
 template <HasNodes Before, SameNodes<Before> After, class Records, RecordKey<Records, Before> KeyOf,
           MoveVisitor<Records, Before> Visit>
     requires RecordKey<KeyOf, Records, After>

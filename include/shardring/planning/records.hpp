@@ -18,12 +18,14 @@ using ResultFor = std::remove_cvref_t<
 
 }  // namespace detail
 
-/// A function or a member pointer that gives each record's key, which `D` can place.
+/// A function or a member pointer that gives each record's key, which `D` can place. Reports that
+/// take `keys` also take `records, key_of` and optionally `size_of`. The entries of a `std::map`
+/// are records, and do not compile as keys.
 template <class KeyOf, class Records, class D>
 concept RecordKey =
     std::ranges::input_range<Records> && Distributor<D, detail::ResultFor<KeyOf, Records>>;
 
-/// The same for its size, in any unit.
+/// The same for its size, in any unit. Sizes add up as `double`s.
 template <class SizeOf, class Records>
 concept RecordSize = std::is_arithmetic_v<detail::ResultFor<SizeOf, Records>>;
 

@@ -111,6 +111,7 @@ private:
 };
 
 /// The `key` field of a saved map: "text", "integer", a time, a hash, or an array of those.
+/// A loaded range map or directory has one as its `key_shape`.
 class KeyType {
 public:
     KeyType() = default;

@@ -28,6 +28,9 @@ void save(const D& map, const std::filesystem::path& path) {
     detail::replace_file(path, to_json_text(map));
 }
 
+/// Reads a file as `from_json_text` reads text. To take whichever kind of map the file holds, load
+/// an `AnyDistributor`. The map inside then has `BuiltinHasher`, unless it was saved with `Xxh3`.
+/// json/codec.hpp describes the fields of `LoadOptions`.
 template <Savable D>
 [[nodiscard]] D load(const std::filesystem::path& path, const LoadOptions<D>& options = {}) {
     return from_json_text<D>(detail::read_file(path, options.max_bytes), options);

@@ -125,7 +125,7 @@ public:
     }
 
 private:
-    /// A cut between simple keys is always a key, and a search over bare keys reads less memory.
+    /// A cut between simple keys is always a key, and a search over keys alone reads less memory.
     using Cut = std::conditional_t<is_compound<Key>, Bound<Key>, Key>;
 
     static const Cut& cut_at(const Bound<Key>& bound) {

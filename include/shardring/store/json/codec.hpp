@@ -24,6 +24,7 @@ struct BasicLoadOptions {
     std::function<Node(const std::string&)> make_node{};
     /// The hasher that the map must have been saved with. Without it, the file gives the seed.
     std::optional<Hasher> hasher{};
+    /// The longest text to read. Lower it for files that you do not trust.
     std::uint64_t max_bytes = std::uint64_t{1} << 30;
     /// The most points or partitions to build. Lower it for files that you do not trust.
     std::uint64_t max_table = limits::points;
