@@ -96,6 +96,22 @@ TEST_CASE("a full Redis costs its writes, and takes them again once it has room"
     CHECK(cache.get("key") == "newer");
 }
 
+TEST_CASE("a Redis that comes back from its disk serves no old value, and is flushed once",
+          "[cache]") {
+    local::Server server(GENERATE(local::default_redis, local::logging_redis));
+    const std::string node = server.address();
+    RedisServers client({.timeout = 30s});
+    client.set(node, "key", {"old"});
+    RedisConnection({.port = server.port()}).command({"SAVE"});
+    client.set(node, "key", {"new"});
+    CHECK(RedisServers({.timeout = 30s}).get(node, "key")->value == "new");
+    server.kill();
+    server.start();
+    CHECK(!client.get(node, "key"));
+    client.set(node, "key", {"newer"});
+    CHECK(RedisServers({.timeout = 30s}).get(node, "key")->value == "newer");
+}
+
 TEMPLATE_TEST_CASE("a client times out, and connects again", "[cache]", MemcachedServers,
                    RedisServers) {
     local::Server server(command<TestType>);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Replays one case of a vector file; docs/compatibility.md has the format.
+// Replays one case of a vector file; vectors/README.md has the format.
 #include <functional>
 #include <shardring/store/json/parse.hpp>
 #include <shardring/store/json/view.hpp>

@@ -42,7 +42,7 @@ inline std::map<std::string, std::uint64_t> pinned_values() {
     std::vector<compat::Server> servers;
     compat::EnvoyLocality hosts;
     for (std::uint32_t i = 0; i < 25; ++i) {
-        servers.push_back({concat("host-", i)});
+        servers.push_back({concat("host-", i), 11211});
         hosts.hosts.push_back({servers.back().host, 1 + i % 7});
     }
     const std::vector<Member<std::string>> zoned{

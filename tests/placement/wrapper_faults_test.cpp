@@ -96,8 +96,9 @@ TEST_CASE("moved_replicas uses the map's own spread", "[movement]") {
 TEST_CASE("the ketama dialects take a user's nodes", "[compat]") {
     const std::vector<Server> nodes{
         {"one", "10.0.0.2"}, {"two", "10.0.0.1"}, {"three", "10.0.0.3"}};
-    const auto address = [](const Server& node) { return compat::Server{node.address}; };
-    const std::vector<compat::Server> servers{{"10.0.0.2"}, {"10.0.0.1"}, {"10.0.0.3"}};
+    const auto address = [](const Server& node) { return compat::Server{node.address, 11211}; };
+    const std::vector<compat::Server> servers{
+        {"10.0.0.2", 11211}, {"10.0.0.1", 11211}, {"10.0.0.3", 11211}};
     const Names keys = numbered("key:", 300);
     const auto check_alike = [&keys](const auto& ours, const auto& named) {
         for (const std::string& key : keys)

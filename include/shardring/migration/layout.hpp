@@ -123,6 +123,8 @@ public:
         return {detail::holders(*map_, key, std::span(buffer).first(1), {})};
     }
 
+    /// At the start of a migration to `next`. This call, `at` and the `with_` calls make changed
+    /// copies and move no rows; a `Migrator` does that.
     [[nodiscard]] Layout migrating_to(std::shared_ptr<const D> next, std::size_t slices,
                                       std::optional<Numbering> numbering = {}) const {
         if (plan_)

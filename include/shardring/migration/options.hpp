@@ -36,12 +36,13 @@ struct MigrationProgress {
 struct MigratorOptions {
     /// The author of its versions in the history.
     std::string name = "migrator";
-    /// Transfers for each pair of holders. The migrator takes more if `max_memory` needs them.
+    /// Transfers for each pair of holders; 0 means 1. The migrator takes more if `max_memory` needs
+    /// them. More take more scans, unless the storage seeks by hash.
     std::size_t slices = 0;
     /// The most rows in one call to the storage. 0 takes the storage's own for scans, and 1,000 for
     /// the keys that clients write meanwhile.
     std::size_t batch_rows = 0;
-    /// Of keys and values copied; 0 for no limit.
+    /// Of keys and values copied; 0 for no limit. It never makes a freeze longer.
     std::uint64_t bytes_per_second = 0;
     /// Catching up may take this many batches, and five for each batch copied. Past that, the
     /// writers are taken to outrun the migrator, which is `ErrorCode::timed_out`.
@@ -74,12 +75,13 @@ struct MigratorOptions {
     /// Asked often. Once it is true, the migrator opens its gates and throws
     /// `ErrorCode::interrupted`.
     std::function<bool()> should_stop{};
-    /// A migration that would move a larger row does not begin. 0 takes the storage's own limit.
+    /// A migration that would move a larger row does not begin. 0 takes the storage's own limit,
+    /// which is 8 MiB on Redis, and none elsewhere.
     std::uint64_t max_row_bytes = 0;
     /// Begins even where the old nodes could not take their rows back.
     bool accept_one_way = false;
     /// Goes on even where readers of a node's changes would take the rows that leave it for
-    /// deleted.
+    /// deleted. It applies to `begin`, `resume` and `abort`.
     bool accept_false_deletes = false;
 };
 

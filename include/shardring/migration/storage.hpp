@@ -114,7 +114,8 @@ public:
     /// A `write` of a scan's page, whose rows the node is not expected to have.
     virtual void insert(const ShardCall& call, std::span<const Row> rows) { write(call, rows); }
 
-    /// Installs a guard for routers of `version` or later, unless the node has one.
+    /// Installs a guard for routers of `version` or later, unless the node has one. It checks
+    /// nothing, so applications call `Migrator::enrol`.
     virtual void enrol(const std::string& /*node*/, std::uint64_t /*version*/) {}
 
     /// The id of the cluster that is kept beside the guard, which is empty until `join` stores

@@ -11,6 +11,7 @@
 namespace shardring {
 
 struct Replication {
+    /// At most 16.
     std::size_t copies = 1;
     /// Without one, a layout takes its map's own, and refuses a map that has none and several
     /// zones.
