@@ -1,4 +1,4 @@
-// Every capability over every scheme, bare and wrapped. docs/reference.md shows the same matrix.
+// Every capability over every scheme, alone and wrapped. docs/reference.md shows the same matrix.
 #include <algorithm>
 #include <array>
 #include <map>
@@ -33,26 +33,26 @@ inline const Names& keys() {
 }
 
 template <class D>
-void check_lookups(const D& map, const Any& bare) {
+void check_lookups(const D& map, const Any& alone) {
     std::vector<const std::string*> owners(keys().size());
     detail::locate_many(map, keys(), std::span(owners));
-    for (std::size_t i = 0; i < owners.size(); ++i) REQUIRE(*owners[i] == bare.locate(keys()[i]));
+    for (std::size_t i = 0; i < owners.size(); ++i) REQUIRE(*owners[i] == alone.locate(keys()[i]));
     CHECK(map.size() == 6);
     CHECK(map.zone("n4") == "z1");
     CHECK(group_by_owner(map, keys()).size() == 6);
 }
 
 template <class D>
-void check_replicas(const D& map, const Any& bare, bool can) {
+void check_replicas(const D& map, const Any& alone, bool can) {
     if constexpr (Replicating<D, std::string>) {
         if (!can)
-            return CHECK_FAILS(unsupported, concat(bare.kind(), "\" does not support replicas"),
+            return CHECK_FAILS(unsupported, concat(alone.kind(), "\" does not support replicas"),
                                map.replicas("key", 3));
         for (const std::string& key : keys()) {
             const Names held = map.replicas(key, 3, Spread::zones);
             REQUIRE(held[0] == map.locate(key));
             REQUIRE(std::set{map.zone(held[0]), map.zone(held[1]), map.zone(held[2])}.size() == 3);
-            REQUIRE(held == bare.replicas(key, 3, Spread::zones));
+            REQUIRE(held == alone.replicas(key, 3, Spread::zones));
         }
     } else {
         CHECK_FALSE(can);
@@ -60,16 +60,16 @@ void check_replicas(const D& map, const Any& bare, bool can) {
 }
 
 template <class D>
-void check_failover(const D& map, const Any& bare, bool can) {
+void check_failover(const D& map, const Any& alone, bool can) {
     if constexpr (FailsOver<D, std::string>) {
         const auto not_n0 = [](const std::string& node) { return node != "n0"; };
         if (!can)
-            return CHECK_FAILS(unsupported, concat(bare.kind(), "\" does not support locate_if"),
+            return CHECK_FAILS(unsupported, concat(alone.kind(), "\" does not support locate_if"),
                                map.locate_if("key", not_n0));
         std::set<std::string> heirs;
         for (const std::string& key : keys()) {
             const std::string& found = *map.locate_if(key, not_n0);
-            REQUIRE(found == *bare.locate_if(key, not_n0));
+            REQUIRE(found == *alone.locate_if(key, not_n0));
             if (map.locate(key) == "n0") heirs.insert(found);
             if (map.locate(key) != "n0") REQUIRE(found == map.locate(key));
         }
@@ -135,10 +135,10 @@ void check_diffs(const D& before, const D& after, Can can) {
 }
 
 template <class D>
-void check_all(const D& before, const D& after, const Any& bare, Can can) {
-    check_lookups(before, bare);
-    check_replicas(before, bare, can.replicas);
-    check_failover(before, bare, can.fail_over);
+void check_all(const D& before, const D& after, const Any& alone, Can can) {
+    check_lookups(before, alone);
+    check_replicas(before, alone, can.replicas);
+    check_failover(before, alone, can.fail_over);
     check_diffs(before, after, can);
 }
 
@@ -163,7 +163,7 @@ void check_scheme(D map, Can can) {
     check_wrapped(map, *grown.target<D>(), can);
 }
 
-TEST_CASE("each hash scheme has its capabilities, bare and wrapped", "[contract]") {
+TEST_CASE("each hash scheme has its capabilities, alone and wrapped", "[contract]") {
     check_scheme(Ring<std::string>({.vnodes = 40}), {true, true, true, true, true});
     check_scheme(Partitions<std::string>({256, 3, Spread::zones}), {true, true, true, true, true});
     check_scheme(PartitionTable<std::string>({256, 3, Spread::zones}),
@@ -174,7 +174,7 @@ TEST_CASE("each hash scheme has its capabilities, bare and wrapped", "[contract]
     check_scheme(Jump<std::string>(), {false, true, false, false, false});
 }
 
-TEST_CASE("a range map has its capabilities, bare and wrapped", "[contract]") {
+TEST_CASE("a range map has its capabilities, alone and wrapped", "[contract]") {
     const auto before = RangeMap<std::string, std::string>::presplit(
         zoned(6), {"key:15", "key:2", "key:3", "key:4", "key:5"});
     auto after = before;
