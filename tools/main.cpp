@@ -389,7 +389,7 @@ private:
                               ? cluster_command(name, given)
                               : map_command(name, given);
                       }),
-              "STORE", store);
+              "STORE", "A directory, a URL or a cluster file");
         cluster("verify", "Check that every row is on its holders, and nowhere else", "");
         CLI::App& assign = cluster(
             "assign-new", "List a key that has no rows yet, even during a migration", " acme db2");

@@ -96,20 +96,39 @@ TEST_CASE("a full Redis costs its writes, and takes them again once it has room"
     CHECK(cache.get("key") == "newer");
 }
 
-TEST_CASE("a Redis that comes back from its disk serves no old value, and is flushed once",
-          "[cache]") {
+TEST_CASE("a Redis that comes back from its disk serves no old value", "[cache]") {
     local::Server server(GENERATE(local::default_redis, local::logging_redis));
     const std::string node = server.address();
-    RedisServers client({.timeout = 30s});
-    client.set(node, "key", {"old"});
-    RedisConnection({.port = server.port()}).command({"SAVE"});
-    client.set(node, "key", {"new"});
-    CHECK(RedisServers({.timeout = 30s}).get(node, "key")->value == "new");
+    const auto admin = [&server](std::uint32_t database) {
+        return RedisConnection({.port = server.port(), .database = database});
+    };
+    const auto client = [](std::uint32_t database) {
+        return RedisServers({.timeout = 30s, .database = database});
+    };
+    admin(2).command({"SET", "key", "not a cache's"});
+    for (const std::uint32_t database : {0U, 1U}) client(database).set(node, "key", {"old"});
+    admin(0).command({"SAVE"});
     server.kill();
     server.start();
-    CHECK(!client.get(node, "key"));
-    client.set(node, "key", {"newer"});
-    CHECK(RedisServers({.timeout = 30s}).get(node, "key")->value == "newer");
+    for (const std::uint32_t database : {0U, 1U}) {
+        CHECK(!client(database).get(node, "key"));
+        client(database).set(node, "key", {"new"});
+        admin(0).command({"CONFIG", "RESETSTAT"});
+        CHECK(client(database).get(node, "key")->value == "new");
+    }
+    CHECK(client(2).get(node, "key")->value == "not a cache's");
+    CHECK_THROWS_AS(client(0).get(node, RedisServers::run_key), std::invalid_argument);
+}
+
+TEST_CASE("a Redis that cannot say whether it restarted is not used, and stats say why",
+          "[cache]") {
+    const local::Server server(local::redis);
+    RedisConnection({.port = server.port()}).command({"ACL", "SETUSER", "default", "-info"});
+    RedisServers client({.timeout = 30s});
+    ShardedCache cache(Map{server.address()}, client);
+    cache.set("key", "value");
+    CHECK(!cache.get("key"));
+    CHECK_THAT(cache.stats().nodes.at(0).last_error, Catch::Matchers::Contains("NOPERM"));
 }
 
 TEMPLATE_TEST_CASE("a client times out, and connects again", "[cache]", MemcachedServers,

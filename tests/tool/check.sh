@@ -39,7 +39,7 @@ table() {
 
 # extracts KEY: the file "log" is refused, and the command in the error gives that key.
 extracts() {
-    refused 'not bare keys.*--lines-are-keys' locate map.json --keys log
+    refused 'not keys alone.*--lines-are-keys' locate map.json --keys log
     local command
     command=$(sed 's/.*`\(.*\)`.*/\1/' errors)
     # jq is not among the tests' packages.
@@ -49,6 +49,8 @@ extracts() {
 
 records() {
     "$program" new map.json a b c
+    printf '%7d /a.png\n' {30..1} >log
+    extracts /a.png
     while IFS='~' read -r key line; do
         printf "$line\n%.0s" 1 2 3 >log
         extracts "$key"

@@ -100,6 +100,13 @@ bool is_log_line(const std::string& line) {
     return has_time_and_fields(line) || has_named_fields(line) || has_event(line);
 }
 
+/// As `uniq -c` writes them.
+bool are_counted(const Strings& lines) {
+    static const Pattern counted("^[1-9][0-9]* [^[:blank:]]+$");
+    return lines.size() >= 20 &&
+           std::ranges::all_of(lines, [](const std::string& line) { return counted.is_in(line); });
+}
+
 /// The first line of that kind, if a quarter or 20 of them are: a log also has comments and stack
 /// traces, and a list may have a few odd keys.
 const std::string* typical(const Strings& lines, bool (*is_of_kind)(const std::string&)) {
@@ -162,7 +169,7 @@ std::string log_command(const std::string& line, bool has_comments) {
 [[noreturn]] void refuse_form(const std::string& source, const char* form,
                               const std::string& example, const std::string& command) {
     fail(ErrorCode::bad_format, quote(source), " holds ", form, ", such as ", quote(example),
-         ", and not bare keys; extract the key with a command like `", command,
+         ", and not keys alone; extract the key with a command like `", command,
          "`, or give --lines-are-keys if these really are the keys");
 }
 
@@ -182,6 +189,9 @@ void refuse_records(const std::vector<std::string_view>& keys, const std::string
     if (const std::string* example = typical(lines, is_log_line))
         refuse_form(source, "the lines of a log", *example,
                     log_command(*example, lines[0].starts_with('#')));
+    if (are_counted(lines))
+        refuse_form(source, "keys with their counts", lines[0],
+                    "awk '{ while ($1-- > 0) print $2 }'");
 }
 
 void refuse_json(const std::vector<std::string_view>& lines, const std::string& source) {

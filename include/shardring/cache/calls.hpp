@@ -49,6 +49,7 @@ public:
         } catch (const std::invalid_argument&) {
             throw;
         } catch (...) {
+            keep_error(to.server);
             locked([&] { routes.ledger.note_failure(to.server); });
             return false;
         }
@@ -274,7 +275,19 @@ private:
         } catch (const std::invalid_argument&) {
             return chore.kind != Chore::Kind::flush;  // no server holds such a key
         } catch (...) {
+            keep_error(chore.to.server);
             return false;
+        }
+    }
+
+    /// Of the exception in hand.
+    void keep_error(const Handle& server) {
+        try {
+            throw;
+        } catch (const std::exception& error) {
+            locked([&] { server->last_error = error.what(); });
+        } catch (...) {
+            locked([&] { server->last_error = "the client threw"; });
         }
     }
 

@@ -120,7 +120,8 @@ public:
                            .owed = server->owed.size(),
                            .owed_flush = server->flush.has_value(),
                            .undeletable = server->undeletable.size(),
-                           .in_doubt = server->doubted.size()});
+                           .in_doubt = server->doubted.size(),
+                           .last_error = server->last_error});
         return all;
     }
 

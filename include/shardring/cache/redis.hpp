@@ -31,10 +31,15 @@ struct RedisServersOptions {
 
 /// A `ShardedCache`'s client for standalone Redis servers. A node is "host:port". Threads may share
 /// it. Keys and values are any bytes, and are stored as given. One that is larger than the server's
-/// `proto-max-bulk-len` is a `std::invalid_argument`. A server that has come back with keys from
-/// its disk is flushed, since they may be old.
+/// `proto-max-bulk-len` is a `std::invalid_argument`.
+///
+/// Each write also stores the server's run id under `run_key`. A database that has another run's id
+/// came from a disk or from a replica, and may hold old values, so it is flushed.
 class RedisServers {
 public:
+    /// Not a key that you may use.
+    static constexpr std::string_view run_key = "shardring:cache-run";
+
     RedisServers() = default;
     explicit RedisServers(RedisServersOptions options) : options_(std::move(options)) {}
 
@@ -46,13 +51,14 @@ public:
         const std::string& node, std::span<const std::string_view> keys) {
         std::vector<std::optional<CacheEntry>> entries(keys.size());
         if (keys.empty()) return entries;
+        std::ranges::for_each(keys, check_key);
         // Unlike GET, it takes a key of another type for a miss.
         Words values{"MGET"};
         values.insert(values.end(), keys.begin(), keys.end());
         RedisPipeline pipeline;
         pipeline.add(values);
         for (const std::string_view key : keys) pipeline.add({"PTTL", key});
-        std::vector<RedisReply> replies = send(node, pipeline, values);
+        std::vector<RedisReply> replies = send(node, std::move(pipeline), values);
         for (std::size_t i = 0; i < keys.size(); ++i) {
             std::optional<std::string>& value = replies[0].items.at(i).text;
             const std::int64_t left = replies[i + 1].integer;
@@ -73,11 +79,25 @@ public:
         store(node, {"SET", key, entry.value, "NX"}, entry.ttl);
     }
 
-    void erase(const std::string& node, std::string_view key) { send_one(node, {"DEL", key}); }
+    void erase(const std::string& node, std::string_view key) {
+        check_key(key);
+        send_one(node, {"DEL", key});
+    }
     void flush(const std::string& node) { send_one(node, {"FLUSHDB", "ASYNC"}); }
 
 private:
     using Words = std::vector<std::string_view>;
+
+    struct Link {
+        RedisConnection connection;
+        std::string run_id{};
+    };
+
+    static void check_key(std::string_view key) {
+        if (key == run_key)
+            throw std::invalid_argument(
+                detail::concat("shardring: the key ", run_key, " is the cache's own"));
+    }
 
     static bool is_full(const RedisReply& reply) {
         return reply.is_error && reply.text->starts_with("OOM ");
@@ -99,30 +119,30 @@ private:
                                given.value_or(usual_limit), " bytes, and not ", size));
     }
 
-    /// The server counts its flushes, so only the first process that reaches it makes one.
-    static void flush_if_reloaded(RedisConnection& connection) {
-        const std::string info =
-            connection.ask({"INFO", "persistence", "commandstats"}).text.value_or("");
-        const auto says = [&info](std::string_view words) {
-            return info.find(words) != std::string::npos;
-        };
-        const bool reloaded = says("\nloading:1") || says("\naof_enabled:1") ||
-                              (says("_keys_loaded:") && !says("_keys_loaded:0"));
-        if (reloaded && (!says("cmdstat_flushdb:") || says("cmdstat_flushdb:calls=0")))
-            connection.command({"FLUSHDB", "ASYNC"});
+    static void flush_if_reloaded(Link& link) {
+        constexpr std::string_view field = "run_id:";
+        const std::string info = link.connection.command({"INFO", "server"}).text.value_or("");
+        const std::size_t at = info.find(field);
+        if (at == std::string::npos) link.connection.refuse("INFO gives no run_id");
+        link.run_id = info.substr(at + field.size(), info.find('\r', at) - at - field.size());
+        const auto writer = link.connection.command({"GET", run_key}).text;
+        if (writer && *writer != link.run_id) link.connection.command({"FLUSHDB", "ASYNC"});
     }
 
     /// `words` include the pipeline's longest.
-    std::vector<RedisReply> send(const std::string& node, const RedisPipeline& pipeline,
+    std::vector<RedisReply> send(const std::string& node, RedisPipeline pipeline,
                                  const Words& words) {
         const auto connect = [&] {
             const detail::HostAndPort at = detail::host_and_port(node);
-            return RedisConnection({at.host, at.port, options_.user, options_.password,
-                                    options_.timeout, options_.database});
+            return Link{RedisConnection({at.host, at.port, options_.user, options_.password,
+                                         options_.timeout, options_.database})};
         };
         std::vector<RedisReply> replies;
-        pool_.with(node, connect, [&](RedisConnection& connection) {
-            if (connection.open()) flush_if_reloaded(connection);
+        pool_.with(node, connect, [&](Link& link) {
+            RedisConnection& connection = link.connection;
+            if (connection.open()) flush_if_reloaded(link);
+            // With every value, so that eviction cannot leave values without it.
+            if (words[0] == "SET") pipeline.add({"SET", run_key, link.run_id});
             check_size(connection, std::ranges::max(words, {}, [](std::string_view word) {
                                        return word.size();
                                    }).size());
@@ -140,10 +160,11 @@ private:
     void send_one(const std::string& node, const Words& words) {
         RedisPipeline pipeline;
         pipeline.add(words);
-        send(node, pipeline, words);
+        send(node, std::move(pipeline), words);
     }
 
     void store(const std::string& node, Words words, std::optional<std::chrono::seconds> ttl) {
+        check_key(words[1]);
         const std::string seconds =
             ttl ? detail::concat(std::max<std::int64_t>(ttl->count(), 1)) : "";
         if (ttl) words.insert(words.end(), {"EX", seconds});
@@ -151,7 +172,7 @@ private:
     }
 
     RedisServersOptions options_;
-    detail::ConnectionPool<RedisConnection> pool_;
+    detail::ConnectionPool<Link> pool_;
 };
 
 }  // namespace shardring

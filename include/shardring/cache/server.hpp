@@ -91,6 +91,7 @@ struct CacheServer {
     bool chore_in_hand = false;
     std::uint64_t failures = 0;
     std::uint64_t flushes = 0;
+    std::string last_error;
 };
 
 template <ShardNode Node>

@@ -32,6 +32,8 @@ struct CacheNodeStats {
     std::size_t undeletable = 0;
     /// Writes that failed, and that it may yet apply.
     std::size_t in_doubt = 0;
+    /// Why its latest failed call failed; empty if none has.
+    std::string last_error{};
 };
 
 /// The counts are since the cache was built.
