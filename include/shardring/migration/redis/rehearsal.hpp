@@ -104,9 +104,9 @@ inline void check_route(RedisShard& from, RedisShard& to, RedisKeyTest selects,
                         Findings& findings) {
     findings.check(from.id(), [&] { RedisServer(from.connection).check_room(0); });
     findings.check(to.id(), [&] {
-        if (const auto why = cannot_restore(to, from)) findings.add(ErrorCode::one_way, *why);
         if (const auto why = cannot_restore(from, to))
             fail(ErrorCode::unsupported, *why, "; give it the same version");
+        if (const auto why = cannot_restore(to, from)) findings.add(ErrorCode::one_way, *why);
         refuse_forbidden_keys(from, to, selects);
         refuse_long_arguments(from, to, selects);
         rehearse_module_types(from, to, selects);
