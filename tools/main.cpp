@@ -123,8 +123,9 @@ private:
         };
         of_table(app.add_option("--key-column", file.key_column, "Its name, or its number from 1"));
         of_table(app.add_option("--size-column", file.size_column, "The same for each row's size"));
-        of_table(app.add_option("--delimiter", file.delimiter,
-                                "What parts the columns (default: a tab, a semicolon or a comma)"));
+        of_table(
+            app.add_option("--delimiter", file.delimiter,
+                           "What separates the columns (default: a tab, a semicolon or a comma)"));
         of_table(app.add_flag("--header", file.header, "The first row names the columns"))
             ->excludes(of_table(app.add_flag("--no-header", file.no_header, "It holds a key")));
         return keys;

@@ -285,7 +285,7 @@ locating() {
     refused 'either' locate old.json
     refused 'not expected' lokate old.json
     "$program" --version | grep -E '^shardring [0-9]+\.[0-9]+\.[0-9]+$'
-    commands=$("$program" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z][a-z-]*\) .*/\1/p')
+    commands=$("$program" --help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p')
     grep -x locate <<<"$commands"
     for command in $commands; do
         "$program" "$command" --help | grep "^Example: shardring $command"
