@@ -20,7 +20,8 @@ struct PlantedShards : MigrationStorage {
         if (const Verdict verdict = guard.admit(ticket, access); verdict != Verdict::ok)
             return verdict;
         lock.unlock();
-        std::this_thread::sleep_for(std::chrono::microseconds(300));
+        // Long enough for a freeze and a drain on a busy machine.
+        if (guard.tracks(ticket)) std::this_thread::sleep_for(std::chrono::milliseconds(20));
         lock.lock();
         shards.store(node, row);
         if (guard.tracks(ticket)) shards.shards[node].noted.insert(row.key);
