@@ -15,6 +15,7 @@
 #include "shardring/cache/client.hpp"
 #include "shardring/cache/connection_pool.hpp"
 #include "shardring/store/redis_connection.hpp"
+#include "shardring/store/redis_info.hpp"
 
 // Needs hiredis and POSIX sockets.
 namespace shardring {
@@ -120,11 +121,8 @@ private:
     }
 
     static void flush_if_reloaded(Link& link) {
-        constexpr std::string_view field = "run_id:";
-        const std::string info = link.connection.command({"INFO", "server"}).text.value_or("");
-        const std::size_t at = info.find(field);
-        if (at == std::string::npos) link.connection.refuse("INFO gives no run_id");
-        link.run_id = info.substr(at + field.size(), info.find('\r', at) - at - field.size());
+        link.run_id = detail::RedisInfo(link.connection, "server")["run_id"];
+        if (link.run_id.empty()) link.connection.refuse("INFO gives no run_id");
         const auto writer = link.connection.command({"GET", run_key}).text;
         if (writer && *writer != link.run_id) link.connection.command({"FLUSHDB", "ASYNC"});
     }

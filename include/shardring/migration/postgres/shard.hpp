@@ -182,7 +182,10 @@ public:
     void insert(const ShardCall& call, std::span<const Row> rows) {
         make_way(call);
         try {
-            const auto copy = [rows](PostgresWriter& writer) { return writer.copy(rows), true; };
+            const auto copy = [rows](PostgresWriter& writer) {
+                writer.copy(rows);
+                return true;
+            };
             if (!pinned_.get().cyclic && change(call, {}, copy)) return;
         } catch (const PostgresError& error) {
             if (error.state().empty()) throw;

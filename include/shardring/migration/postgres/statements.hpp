@@ -109,10 +109,9 @@ enum class Hash { native, md5 };
         return concat(start, key, ", ", its_checksum, "::text",
                       selection.order == Order::for_deleting ? ", concat(t.ctid, t.tableoid)" : "",
                       from);
-    const std::array<std::string, 3> sizes{
-        "0", concat("octet_length(", value_of(shape), ") + octet_length(", key, ")"),
-        "pg_column_size(t.*)"};
-    const std::string& size = sizes.at(static_cast<std::size_t>(selection.wanted) - 2);
+    std::string size = selection.wanted == Wanted::stored_sizes ? "pg_column_size(t.*)" : "0";
+    if (selection.wanted == Wanted::sizes)
+        size = concat("octet_length(", value_of(shape), ") + octet_length(", key, ")");
     const std::string alone =
         selection.wanted == Wanted::sizes && selection.largest != 0
             ? concat("CASE WHEN ", size, " > ", selection.largest, " THEN ", key, " END")
